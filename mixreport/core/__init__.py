@@ -1,0 +1,1 @@
+"""Arrays only: samples, families, mixtures and fits."""

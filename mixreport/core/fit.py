@@ -1,0 +1,228 @@
+"""What every estimator returns."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, logit, ndtri
+
+from mixreport.core.arrays import Array
+from mixreport.core.findings import FAILURES, Finding, Status
+from mixreport.core.mixture import EXCHANGED, EXCHANGED_SIGNS, PARAMETERS, Mixture
+from mixreport.core.sample import Sample, as_numbers, check_sides, require_positive
+from mixreport.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_Z95 = float(ndtri(0.975))
+SMALL_COMPONENT = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Fits:
+    """One fit per data set. A failed fit is NaN throughout.
+
+    `covariance`, where asked for, is that of the logit weight, the locations and the log scales.
+    `tuning` holds a method's own choices, such as CECF's b, with a value per data set.
+    """
+
+    mixture: Mixture
+    loglik: Array
+    status: Array
+    covariance: Array | None = None
+    tuning: dict[str, Array] = field(default_factory=dict)
+
+    @property
+    def converged(self) -> Array:
+        return self.status == Status.converged.value
+
+    def swapped(self, where: Array) -> "Fits":
+        if not where.any():
+            return self
+        covariance = self.covariance
+        if covariance is not None:
+            other = covariance[:, EXCHANGED[:, None], EXCHANGED] * np.outer(EXCHANGED_SIGNS, EXCHANGED_SIGNS)
+            covariance = np.where(where[:, None, None], other, covariance)
+        return Fits(self.mixture.swapped(where), self.loglik, self.status, covariance, self.tuning)
+
+    @staticmethod
+    def joined(parts: list["Fits"]) -> "Fits":
+        """Blocks of fits as one stack, without covariances."""
+        return Fits(
+            Mixture(parts[0].mixture.family, np.concatenate([part.mixture.vector for part in parts])),
+            np.concatenate([part.loglik for part in parts]),
+            np.concatenate([part.status for part in parts]),
+            tuning={name: np.concatenate([part.tuning[name] for part in parts]) for name in parts[0].tuning},
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """A fitted two-component mixture.
+
+    Component 1 has the lower mean (the smaller SD, if the means are equal). With known labels,
+    component 1 is label 0 instead. `weight` is the share of component 2. `means`, `sds` and `loglik`
+    are in the data's units. If the fit failed, `converged` is False, every number is NaN and
+    `findings` says why.
+    """
+
+    method: str
+    sample: Sample
+    fits: Fits
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def mixture(self) -> Mixture:
+        return self.fits.mixture[0]
+
+    @property
+    def family(self) -> str:
+        return self.fits.mixture.family.name
+
+    @property
+    def n(self) -> int:
+        return len(self.sample)
+
+    @property
+    def status(self) -> str:
+        return Status(self.fits.status[0]).name
+
+    @property
+    def converged(self) -> bool:
+        return bool(self.fits.status[0] == Status.converged.value)
+
+    @property
+    def weight(self) -> float:
+        return float(self.fits.mixture.vector[0, 0])
+
+    @property
+    def means(self) -> tuple[float, float]:
+        return tuple(self.mixture.moments[1:3].tolist())
+
+    @property
+    def sds(self) -> tuple[float, float]:
+        return tuple(self.mixture.moments[3:5].tolist())
+
+    @property
+    def loglik(self) -> float:
+        return float(self.fits.loglik[0])
+
+    @property
+    def bic(self) -> float:
+        """5 log n − 2 loglik. Lower is better, and it compares across families."""
+        return float(5 * np.log(self.n) - 2 * self.loglik)
+
+    @property
+    def params(self) -> dict[str, float]:
+        """The weight and the family's own parameters."""
+        return {name: float(value) for name, value in self.mixture.params.items()}
+
+    @property
+    def tuning(self) -> dict[str, float]:
+        """The method's own choices, such as CECF's b."""
+        return {name: float(values[0]) for name, values in self.fits.tuning.items()}
+
+    @property
+    def phi_cc(self) -> float:
+        """The expected number of correctly classified values (Belyaev et al.)."""
+        return float(self.mixture.phi_cc(self.sample.values, self.sample.sides))
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        if not self.converged:
+            return (Finding(self.status, FAILURES[Status(self.fits.status[0])]),)
+        findings = []
+        smaller = self.n * min(self.weight, 1 - self.weight)
+        if smaller < SMALL_COMPONENT:
+            message = f"One component holds only about {smaller:.0f} of {self.n} values; it may be chance."
+            findings.append(Finding("small_component", message))
+        if self.tuning.get("on_edge"):
+            message = "The best node lies on the edge of the shape grid, so a better one may lie beyond it."
+            findings.append(Finding("grid_edge", message))
+        return tuple(findings)
+
+    @cached_property
+    def _table(self) -> dict[str, tuple[float, float, float, float]]:
+        """Estimate, SE and 95% limits by parameter, by the delta method."""
+        covariance = np.full((5, 5), np.nan) if self.fits.covariance is None else self.fits.covariance[0]
+        vector, family = self.mixture.vector, self.mixture.family
+        steps = 1e-4 * np.array([1, *vector[3:], 1, 1])
+        shifts = np.concatenate([np.zeros((1, 5)), np.diag(steps), -np.diag(steps)])
+        around = Mixture(
+            family,
+            np.column_stack(
+                [expit(logit(vector[0]) + shifts[:, 0]), vector[1:3] + shifts[:, 1:3], vector[3:] * np.exp(shifts[:, 3:])]
+            ),
+        )
+        table = {}
+        with np.errstate(invalid="ignore", over="ignore"):
+            for name, values in (dict(zip(PARAMETERS, around.moments.T, strict=True)) | around.params).items():
+                estimate, slope = values[0], (values[1:6] - values[6:]) / (2 * steps)
+                error = np.sqrt(slope @ covariance @ slope)
+                reach = np.array([-_Z95, _Z95]) * error
+                # Limits are set on a scale that keeps weights within 0 and 1, and spreads positive.
+                if name == "weight":
+                    low, high = expit(logit(estimate) + reach / (estimate * (1 - estimate)))
+                elif name.startswith("meanlog") or (name.startswith("mean") and not family.logged):
+                    low, high = estimate + reach
+                else:
+                    low, high = estimate * np.exp(reach / estimate)
+                table[name] = (float(estimate), float(error), float(low), float(high))
+        return table
+
+    @property
+    def se(self) -> dict[str, float]:
+        """Large-sample standard errors of the weight, means, SDs and `params`. Too small at low DI."""
+        return {name: row[1] for name, row in self._table.items()}
+
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        """95% limits from the standard errors, by parameter."""
+        return {name: row[2:] for name, row in self._table.items()}
+
+    def matched(self, reference: Mixture) -> "Fit":
+        """The same fit with its components in the order of the reference's."""
+        return replace(self, fits=self.fits.swapped(self.fits.mixture.mismatched(reference)))
+
+    def posterior(self, values: ArrayLike, censoring: ArrayLike | None = None) -> Array:
+        """The responsibility of component 2 for each value; component 1 has the rest."""
+        if not self.converged:
+            raise InputError(f"This fit failed, so it has no posterior. {self.findings[0].message}")
+        numbers = as_numbers(values, "values")
+        if self.mixture.family.logged:
+            require_positive(numbers, self.mixture.family.label)
+        sides = None if censoring is None else check_sides(censoring, numbers.shape)
+        return self.mixture.posterior(numbers, sides).reshape(numbers.shape)
+
+    def tidy(self) -> "pd.DataFrame":
+        """A row per parameter: estimate, se, and 95% limits low and high."""
+        rows = [(name, *row) for name, row in self._table.items()]
+        return _frame(rows, columns=["parameter", "estimate", "se", "low", "high"])
+
+    def glance(self) -> "pd.DataFrame":
+        """One row about the fit as a whole."""
+        names = ("method", "family", "n", "loglik", "bic", "phi_cc", "converged", "status")
+        return _frame([{name: getattr(self, name) for name in names}])
+
+    def augment(self) -> "pd.DataFrame":
+        """A row per value: the responsibilities of both components, and the likelier one."""
+        second = self.posterior(self.sample.values, self.sample.sides)
+        if self.sample.labels is not None:
+            second = np.where(self.sample.labels < 0, second, self.sample.labels)
+        columns = {"value": self.sample.values, "posterior1": 1 - second, "posterior2": second}
+        return _frame({**columns, "component": 1 + (second > 0.5)})
+
+    def __repr__(self) -> str:
+        head = f"Fit(method={self.method!r}, family={self.family!r}, n={self.n}"
+        if not self.converged:
+            return f"{head}, failed: {self.status})"
+        numbers = ", ".join(f"{name}={value:.5g}" for name, value in self.params.items())
+        return f"{head}, {numbers}, loglik={self.loglik:.3f})"
+
+
+def _frame(data: Any, **options: Any) -> "pd.DataFrame":
+    import pandas as pd  # a plain fit should not wait for pandas to load
+
+    return pd.DataFrame(data, **options)

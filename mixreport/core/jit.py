@@ -1,0 +1,54 @@
+"""How kernels are compiled, and where the machine code is kept."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# NaN and infinity keep their meaning: kernels test for both.
+OPTIONS: dict[str, Any] = {"fastmath": {"contract", "reassoc", "arcp", "nsz"}, "error_model": "numpy"}
+# Helpers allocate nothing, so they can do without reference counting.
+HELPER_OPTIONS: dict[str, Any] = {**OPTIONS, "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def _cache_folder() -> str:
+    # numba notices edits only to a kernel's own file, so the folder is named after all of them.
+    package = Path(__file__).parents[1]
+    digest = hashlib.sha256()
+    for source in sorted([*package.glob("core/*.py"), *package.glob("estimators/*.py")]):
+        if b"core.jit import" in (text := source.read_bytes()):
+            digest.update(text)
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("mixreport")
+    return str(Path(root, digest.hexdigest()[:16]))
+
+
+CACHE_FOLDER = _cache_folder()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    config: Any = numba.config
+    previous, config.CACHE_DIR = config.CACHE_DIR, CACHE_FOLDER
+    with suppress(RuntimeError):  # no folder is writable: each process compiles for itself
+        compiled.enable_caching()
+    config.CACHE_DIR = previous
+    return cast(Function, compiled)
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that kernels call. From Python it runs as written."""
+    return cast(Function, register_jitable(**HELPER_OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """A helper that must melt into its caller's loop for that loop to vectorise."""
+    return cast(Function, register_jitable(forceinline=True, **HELPER_OPTIONS)(function))

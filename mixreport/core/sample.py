@@ -1,0 +1,107 @@
+"""Checked values, with their known labels and censoring. Code behind this door trusts them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mixreport.core.arrays import Array
+from mixreport.errors import InputError
+
+LEFT, EXACT, RIGHT = -1, 0, 1
+UNKNOWN, CONTROL, CASE = -1, 0, 1
+_SIDE_NAMES = {None: EXACT, "left": LEFT, "<": LEFT, "none": EXACT, "exact": EXACT, "": EXACT, "right": RIGHT, ">": RIGHT}
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One data set, or a row per data set, in which case NaN marks an absent value.
+
+    `sides` says which values are only limits (LEFT: the true value is lower), and `labels` whose
+    group is known. Each is None where it would say nothing.
+    """
+
+    values: Array
+    sides: Array | None = None
+    labels: Array | None = None
+
+    def __getitem__(self, index: Any) -> "Sample":
+        return Sample(
+            self.values[index],
+            None if self.sides is None else self.sides[index],
+            None if self.labels is None else self.labels[index],
+        )
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def blind(self) -> "Sample":
+        return replace(self, labels=None)
+
+    def tidied(self) -> "Sample":
+        """The same sample without sides or labels that say nothing."""
+        sides = self.sides if self.sides is not None and self.sides.any() else None
+        labels = self.labels if self.labels is not None and (self.labels != UNKNOWN).any() else None
+        return Sample(self.values, sides, labels)
+
+
+def as_numbers(values: Any, what: str) -> Array:
+    """A float array with NaN for None, pandas' NA and masked cells."""
+    try:
+        if hasattr(values, "to_numpy") and hasattr(values, "isna"):
+            return values.to_numpy(dtype=float, na_value=np.nan)
+        if np.ma.isMaskedArray(values):
+            return values.astype(float).filled(np.nan)
+        if np.iscomplexobj(values):
+            raise TypeError("they are complex")
+        return np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must be an array of numbers: {error}") from None
+
+
+def check_sample(values: ArrayLike, labels: ArrayLike | None, censoring: ArrayLike | None) -> Sample:
+    """A caller's arrays as one data set."""
+    numbers = as_numbers(values, "values")
+    if numbers.ndim == 2 and numbers.shape[1] == 1:
+        numbers = numbers[:, 0]
+    if numbers.ndim != 1 or numbers.size == 0:
+        raise InputError(f"values must be one non-empty column, not shape {numbers.shape}. See fit_many.")
+    if not np.isfinite(numbers).all():
+        count = np.count_nonzero(~np.isfinite(numbers))
+        raise InputError(f"values has {count} missing (NaN) or infinite entries. Remove them first.")
+    if labels is None and censoring is None:
+        return Sample(numbers)
+    sides = None if censoring is None else check_sides(censoring, numbers.shape)
+    return Sample(numbers, sides, None if labels is None else _check_labels(labels, numbers.shape)).tidied()
+
+
+def check_sides(censoring: ArrayLike, shape: tuple[int, ...]) -> Array:
+    marks = np.asarray(censoring)
+    if marks.shape != shape:
+        raise InputError(f"censoring needs one entry per value: got shape {marks.shape} for {shape}.")
+    if marks.dtype.kind in "OUT":
+        marks = np.array([_SIDE_NAMES.get(mark, mark) for mark in marks.tolist()])
+    # True could mean either side.
+    if marks.dtype.kind not in "if" or not np.isin(marks, (LEFT, EXACT, RIGHT)).all():
+        raise InputError("censoring takes -1 or 'left' (below this value), 0 or 'none', and 1 or 'right'.")
+    return marks.astype(np.int8)
+
+
+def _check_labels(labels: ArrayLike, shape: tuple[int, ...]) -> Array:
+    groups = as_numbers(labels, "labels (0 control, 1 case, NaN unknown)")
+    if groups.shape != shape:
+        raise InputError(f"labels needs one entry per value: got shape {groups.shape} for {shape}.")
+    if not np.isin(groups[~np.isnan(groups)], (CONTROL, CASE)).all():
+        raise InputError("labels takes 0 (component 1), 1 (component 2), and NaN or None where unknown.")
+    return np.nan_to_num(groups, nan=UNKNOWN).astype(np.int8)
+
+
+def require_positive(values: Array, family_label: str, subject: str = "The data") -> None:
+    count = np.count_nonzero(values <= 0)
+    if count:
+        raise InputError(
+            f"{subject} has {count:,} {'value' if count == 1 else 'values'} <= 0; {family_label} needs positive "
+            "values. If these are below detection, declare them left-censored at the limit (--floor); if they "
+            "stand for missing, say so (--missing); otherwise use the normal family."
+        )

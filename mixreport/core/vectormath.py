@@ -1,0 +1,71 @@
+"""exp and log1p as polynomials, because a loop that calls libm does not vectorise."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+from numpy.polynomial import Chebyshev, Polynomial
+
+from mixreport.core.arrays import Array
+from mixreport.core.jit import inline
+
+LOG2_E = 1.4426950408889634
+LOG_SQRT_2PI = 0.9189385332046727
+
+
+def _coefficients(function: Callable[[Array], Array], degree: int, low: float, high: float) -> Array:
+    series: Any = Chebyshev.interpolate(function, degree, domain=[low, high])
+    return np.ascontiguousarray(series.convert(kind=Polynomial).coef)
+
+
+_EXP2 = _coefficients(np.exp2, 9, -0.5, 0.5)
+_ATANH = _coefficients(lambda square: 2 * np.arctanh(np.sqrt(square)) / np.sqrt(square), 7, 0, 1 / 9)
+
+
+@intrinsic
+def _float_from_bits(typing_context: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(types.float64))
+
+    return types.float64(types.int64), generate
+
+
+@inline
+def _degree_seven(terms: Array, x: float) -> float:
+    # Estrin's scheme: its short chains of dependent steps run faster than Horner's one long chain.
+    square = x * x
+    low = (terms[0] + terms[1] * x) + square * (terms[2] + terms[3] * x)
+    high = (terms[4] + terms[5] * x) + square * (terms[6] + terms[7] * x)
+    return low + (square * square) * high
+
+
+@inline
+def fast_exp(x: float) -> float:
+    """exp(x) to 1e-13 of its value. x is held within ±200, which keeps products clear of subnormals."""
+    x = x if x > -200.0 else -200.0
+    x = x if x < 200.0 else 200.0
+    power = x * LOG2_E
+    whole = np.rint(power)
+    fraction = power - whole
+    fourth = (fraction * fraction) * (fraction * fraction)
+    total = _degree_seven(_EXP2, fraction) + (fourth * fourth) * (_EXP2[8] + _EXP2[9] * fraction)
+    return total * _float_from_bits((np.int64(np.int32(whole)) + 1023) << 52)  # type: ignore[call-arg]
+
+
+@inline
+def mix(first: float, second: float) -> tuple[float, float, float]:
+    """log(e^first + e^second), and the share of that sum that each term holds."""
+    odds = fast_exp(-abs(first - second))
+    inverse = 1.0 / ((1.0 + odds) * (2.0 + odds))
+    major = (2.0 + odds) * inverse
+    minor = odds * major
+    ratio = odds * (1.0 + odds) * inverse  # log1p(odds) = 2 atanh(odds / (2 + odds))
+    series = _degree_seven(_ATANH, ratio * ratio)
+    leads = first > second
+    return (
+        (first if leads else second) + ratio * series,
+        major if leads else minor,
+        minor if leads else major,
+    )

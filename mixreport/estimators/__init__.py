@@ -1,0 +1,1 @@
+"""Sample in, fits out."""

@@ -1,0 +1,206 @@
+"""The mixture log-likelihood with its derivatives: every family, known labels, censoring and penalties."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mixreport.core.arrays import Array
+from mixreport.core.families import GUMBEL, Family
+from mixreport.core.jit import helper, inline, kernel
+from mixreport.core.sample import Sample
+from mixreport.core.vectormath import LOG_SQRT_2PI, fast_exp, mix
+from mixreport.estimators.newton import GRADIENT, METRIC, objective
+from mixreport.estimators.prepared import ABOVE, AT, CODE, COUNT, LENGTH, SIZE, VALUE, Prepared, padded_length
+
+
+class Likelihood(NamedTuple):
+    """`variance_penalty` a adds −a(1/σ² + log σ²) per component, as in Chen & Li (2009)."""
+
+    gumbel: bool
+    coded: bool
+    exchangeable: bool
+    variance_penalty: float = 0.0
+
+
+def likelihood_for(sample: Sample, family: Family, variance_penalty: float = 0.0) -> Likelihood:
+    coded = sample.sides is not None or sample.labels is not None
+    return Likelihood(family.standard is GUMBEL, coded, sample.labels is None, variance_penalty)
+
+
+@inline
+def weights(log_odds: float) -> tuple[float, float, float, float]:
+    """Both weights and their logs, from the logit of the second."""
+    total, first, second = mix(0.0, log_odds)
+    return first, second, -total, log_odds - total
+
+
+@helper
+def _add_plain_normal(points: Array, row: int, length: int, theta: Array, out: Array) -> float:
+    """Exact unlabelled normal values, in one vectorised pass.
+
+    The log-odds of membership is a quadratic in the narrower component's z, so the Hessian needs
+    only five moments of that z. Measuring from the narrower one avoids cancellation.
+    """
+    narrow = 0 if theta[3] < theta[4] else 1
+    wide, sign = 1 - narrow, 2.0 * narrow - 1.0
+    share_w, share_n, log_w, log_n = weights(sign * theta[0])
+    centre_n, centre_w = theta[1 + narrow], theta[1 + wide]
+    inverse_n, inverse_w = fast_exp(-theta[3 + narrow]), fast_exp(-theta[3 + wide])
+    base_n, base_w = log_n - theta[3 + narrow] - LOG_SQRT_2PI, log_w - theta[3 + wide] - LOG_SQRT_2PI
+    values, counts, codes = points[row, VALUE], points[row, COUNT], points[row, CODE]
+    total = n0 = n1 = n2 = w0 = w1 = w2 = m0 = m1 = m2 = m3 = m4 = 0.0
+    for index in range(length):
+        count = counts[index]
+        count = count if codes[index] == 0 else 0.0
+        u, z = (values[index] - centre_n) * inverse_n, (values[index] - centre_w) * inverse_w
+        uu, zz = u * u, z * z
+        log_density, of_narrow, of_wide = mix(base_n - 0.5 * uu, base_w - 0.5 * zz)
+        in_narrow, in_wide = count * of_narrow, count * of_wide
+        doubt = in_narrow * of_wide
+        total += count * log_density
+        n0, n1, n2 = n0 + in_narrow, n1 + in_narrow * u, n2 + in_narrow * uu
+        w0, w1, w2 = w0 + in_wide, w1 + in_wide * z, w2 + in_wide * zz
+        doubt_uu = doubt * uu
+        m0, m1, m2, m3, m4 = m0 + doubt, m1 + doubt * u, m2 + doubt_uu, m3 + doubt_uu * u, m4 + doubt_uu * uu
+
+    # The derivative of the log-odds along each coordinate, as coefficients of 1, u and u².
+    a, c = inverse_w / inverse_n, (centre_n - centre_w) * inverse_w
+    location_n, location_w = (0.0, inverse_n, 0.0), (-c * inverse_w, -a * inverse_w, 0.0)
+    scale_n, scale_w = (-1.0, 0.0, 1.0), (1 - c * c, -2 * a * c, -a * a)
+    if narrow == 0:
+        slopes = ((sign, 0.0, 0.0), location_n, location_w, scale_n, scale_w)
+    else:
+        slopes = ((sign, 0.0, 0.0), location_w, location_n, scale_w, scale_n)
+    for first in range(5):
+        p0, p1, p2 = slopes[first]
+        t0, t1, t2 = p0 * m0 + p1 * m1 + p2 * m2, p0 * m1 + p1 * m2 + p2 * m3, p0 * m2 + p1 * m3 + p2 * m4
+        for second in range(first + 1):
+            q0, q1, q2 = slopes[second]
+            out[first, second] -= t0 * q0 + t1 * q1 + t2 * q2
+    out[GRADIENT, 0] += sign * (n0 * share_w - w0 * share_n)
+    for side, inverse, s0, s1, s2 in ((narrow, inverse_n, n0, n1, n2), (wide, inverse_w, w0, w1, w2)):
+        out[GRADIENT, 1 + side] += s1 * inverse
+        out[GRADIENT, 3 + side] += s2 - s0
+        out[1 + side, 1 + side] += s0 * inverse * inverse
+        out[3 + side, 1 + side] += 2 * s1 * inverse
+        out[3 + side, 3 + side] += 2 * s2
+    return total
+
+
+@inline
+def _log_density(gumbel: bool, z: float) -> float:
+    return z - fast_exp(z) if gumbel else -0.5 * z * z - LOG_SQRT_2PI
+
+
+@helper
+def _log_term(gumbel: bool, side: int, z: float) -> tuple[float, float, float]:
+    """The log of the standard density or tail area at z, and its first two derivatives."""
+    if gumbel:
+        hazard = fast_exp(z)
+        if side == AT:
+            return _log_density(True, z), 1 - hazard, -hazard
+        if side == ABOVE:
+            return -hazard, -hazard, -hazard
+        if z < -30:
+            return z, 1.0, 0.0
+        area = -math.expm1(-hazard)
+        slope = hazard * (1 - area) / area
+        return math.log(area), slope, slope * (1 - hazard - slope)
+    if side == AT:
+        return _log_density(False, z), -z, -1.0
+    sign = -1.0 if side == ABOVE else 1.0
+    z *= sign
+    if z > -30:
+        log_area = math.log(0.5 * math.erfc(-z * math.sqrt(0.5)))
+        slope = math.exp(-0.5 * z * z - LOG_SQRT_2PI - log_area)
+    else:  # erfc underflows; this is Laplace's continued fraction
+        slope = -z + 1 / (-z + 2 / (-z + 3 / -z))
+        log_area = -0.5 * z * z - LOG_SQRT_2PI - math.log(slope)
+    return log_area, sign * slope, -slope * (z + slope)
+
+
+@helper
+def _add_general(gumbel: bool, points: Array, row: int, length: int, theta: Array, out: Array) -> float:
+    """Every value that `_add_plain_normal` leaves: censored, labelled or Weibull."""
+    share1, share2, log1, log2 = weights(theta[0])
+    inverse1, inverse2 = fast_exp(-theta[3]), fast_exp(-theta[4])
+    total = 0.0
+    for index in range(length):
+        code = int(points[row, CODE, index])
+        if code == 0 and not gumbel:
+            continue
+        count, value, side, label = points[row, COUNT, index], points[row, VALUE, index], code % 3, code // 3
+        exact = 1.0 if side == AT else 0.0
+        z1, z2 = (value - theta[1]) * inverse1, (value - theta[2]) * inverse2
+        term1, slope1, bend1 = _log_term(gumbel, side, z1) if label != 2 else (-1e300, 0.0, 0.0)
+        term2, slope2, bend2 = _log_term(gumbel, side, z2) if label != 1 else (-1e300, 0.0, 0.0)
+        log_density, of1, of2 = mix(log1 + term1 - exact * theta[3], log2 + term2 - exact * theta[4])
+        total += count * log_density
+        # A component that cannot have produced the value adds nothing, however steep its tail.
+        of1, of2 = (of1 if of1 > 1e-40 else 0.0), (of2 if of2 > 1e-40 else 0.0)
+        out[GRADIENT, 0] += count * (of2 * share1 - of1 * share2)
+        for k, held, z, slope, bend, inverse in (
+            (0, count * of1, z1, slope1, bend1, inverse1),
+            (1, count * of2, z2, slope2, bend2, inverse2),
+        ):
+            out[GRADIENT, 1 + k] -= held * slope * inverse
+            out[GRADIENT, 3 + k] -= held * (slope * z + exact)
+            out[1 + k, 1 + k] -= held * bend * inverse * inverse
+            out[3 + k, 1 + k] -= held * (slope + bend * z) * inverse
+            out[3 + k, 3 + k] -= held * (slope + bend * z) * z
+        doubt = count * of1 * of2
+        if doubt > 0:
+            odds = (1.0, slope1 * inverse1, -slope2 * inverse2, slope1 * z1 + exact, -slope2 * z2 - exact)
+            for first in range(5):
+                for second in range(first + 1):
+                    out[first, second] -= doubt * odds[first] * odds[second]
+    return total
+
+
+@objective(Likelihood)
+def _evaluate(target: Likelihood, points: Array, facts: Array, row: int, theta: Array, out: Array) -> float:
+    for first in range(6):
+        for second in range(5):
+            out[first, second] = 0.0
+    total = 0.0
+    if not target.gumbel:
+        total += _add_plain_normal(points, row, padded_length(facts, row), theta, out)
+    if target.gumbel or target.coded:
+        total += _add_general(target.gumbel, points, row, int(facts[row, LENGTH]), theta, out)
+    size = facts[row, SIZE]
+    share1, share2, _, _ = weights(theta[0])
+    out[METRIC, 0] = size * share1 * share2
+    out[0, 0] += out[METRIC, 0]
+    for side, share in ((0, share1), (1, share2)):
+        precision = fast_exp(-2 * theta[3 + side])
+        out[METRIC, 1 + side], out[METRIC, 3 + side] = size * share * precision, 2 * size * share
+        total -= target.variance_penalty * (precision + 2 * theta[3 + side])
+        out[GRADIENT, 3 + side] += 2 * target.variance_penalty * (precision - 1)
+        out[3 + side, 3 + side] += 4 * target.variance_penalty * precision
+    return total
+
+
+@kernel
+def _fill_logliks(points: Array, facts: Array, thetas: Array, gumbel: bool, out: Array) -> None:
+    for row in range(len(facts)):
+        values, counts, length = points[row, VALUE], points[row, COUNT], padded_length(facts, row)
+        for which in range(thetas.shape[1]):
+            theta, total = thetas[row, which], 0.0
+            if math.isnan(theta[0]):
+                out[row, which] = math.nan
+                continue
+            _, _, log1, log2 = weights(theta[0])
+            centre1, centre2, base1, base2 = theta[1], theta[2], log1 - theta[3], log2 - theta[4]
+            inverse1, inverse2 = fast_exp(-theta[3]), fast_exp(-theta[4])
+            for index in range(length):
+                z1, z2 = (values[index] - centre1) * inverse1, (values[index] - centre2) * inverse2
+                total += counts[index] * mix(base1 + _log_density(gumbel, z1), base2 + _log_density(gumbel, z2))[0]
+            out[row, which] = total
+
+
+def loglik_at(prepared: Prepared, thetas: Array, family: Family) -> Array:
+    """The log-likelihood alone, of exact unlabelled values, at many points (rows × points × 5)."""
+    out = np.empty(thetas.shape[:2])
+    _fill_logliks(*prepared, np.ascontiguousarray(thetas), family.standard is GUMBEL, out)
+    return out

@@ -1,0 +1,224 @@
+"""The one optimiser: damped Newton from many starts, for any objective.
+
+The coordinates `theta` are the logit weight, two locations and two log scales of standardised data.
+An objective is a named tuple with an `@objective` function that returns the value to maximise and
+fills `out`: the lower triangle of minus the Hessian, then GRADIENT, then METRIC. Damping adds a
+multiple of METRIC to the diagonal. For a likelihood it is the complete-data information, so a
+heavily damped step points the way EM would, and an undamped one converges quadratically.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import overload
+
+from mixreport.core.arrays import Array
+from mixreport.core.findings import Status
+from mixreport.core.jit import HELPER_OPTIONS, Function, helper, kernel
+from mixreport.estimators.linear import factorise, solve
+from mixreport.estimators.prepared import SIZE, STATUS, Prepared
+from mixreport.estimators.spikes import LOG_NEEDLE, is_spike, narrow_holding
+
+GRADIENT, METRIC = 5, 6
+VALUE_AT = 5
+MOST_STEPS = 400
+# The last step is still taken, so the error left is about the square of this.
+TOLERANCE = 1e-5
+_REVISITED = -1
+# What ends a climb early: nothing, a likelihood's collapse, or a distance's variance landing on zero.
+NO_GUARD, LIKELIHOOD_GUARD, DISTANCE_GUARD = 0, 1, 2
+
+
+def evaluate(target: Any, points: Array, facts: Array, row: int, theta: Array, out: Array) -> float:
+    """The objective of data set `row` at `theta`. Only kernels can call it."""
+    raise NotImplementedError
+
+
+def objective(kind: type) -> Callable[[Function], Function]:
+    """Register how `evaluate` treats the named tuple `kind`."""
+
+    def register(function: Function) -> Function:
+        def choose(target: Any, points: Array, facts: Array, row: int, theta: Array, out: Array) -> Any:
+            return function if getattr(target, "instance_class", None) is kind else None
+
+        overload(evaluate, jit_options=HELPER_OPTIONS, strict=False)(choose)
+        return function
+
+    return register
+
+
+@helper
+def _propose(here: Array, damping: float, first_free: int, system: Array) -> bool:
+    """Put the damped Newton step in `system[GRADIENT]`. False if the damping is too weak to give one."""
+    for row in range(5):
+        for column in range(row + 1):
+            system[row, column] = here[row, column]
+        system[row, row] += damping * here[METRIC, row]
+        system[GRADIENT, row] = here[GRADIENT, row]
+    if first_free:
+        for row in range(5):
+            system[row, 0] = 0.0
+        system[0, 0], system[GRADIENT, 0] = 1.0, 0.0
+    if not factorise(system):
+        return False
+    solve(system, system[GRADIENT])
+    return True
+
+
+@helper
+def _stride(change: Array, inverse1: float, inverse2: float) -> float:
+    """The size of a change in theta, with locations measured in their component's scale."""
+    locations = max(abs(change[1]) * inverse1, abs(change[2]) * inverse2)
+    return max(max(0.5 * abs(change[0]), locations), max(abs(change[3]), abs(change[4])))
+
+
+@helper
+def _lost(theta: Array, size: float, guard: int) -> int:
+    if guard != NO_GUARD:
+        log_ratio = -abs(theta[3] - theta[4])
+        if log_ratio < LOG_NEEDLE and (guard == DISTANCE_GUARD or narrow_holding(theta, size) < 4):
+            return Status.collapsed.value
+        if abs(theta[0]) > 3 and size * math.exp(-abs(theta[0])) < 0.2:
+            return Status.one_component.value
+    return Status.collapsed.value if min(theta[3], theta[4]) < -18 else 0
+
+
+@helper
+def _near_any(theta: Array, optima: Array, known: int, inverse1: float, inverse2: float, change: Array) -> bool:
+    for index in range(known):
+        for axis in range(5):
+            change[axis] = theta[axis] - optima[index, axis]
+        if _stride(change, inverse1, inverse2) < 0.08:
+            return True
+    return False
+
+
+@kernel
+def _search(
+    target: Any, points: Array, facts: Array, starts: Array, plan: tuple[int, int, float, float], best: Array, work: Array
+) -> None:
+    here, there, system, theta, trial, change = work[:7], work[7:14], work[14:20], work[20], work[21], work[22]
+    guard, first_free, damping_at_start, least_damping = plan
+    optima, step = work[23:], system[GRADIENT]
+    for row in range(len(facts)):
+        best[row, VALUE_AT, 0], best[row, VALUE_AT, 1] = -math.inf, facts[row, STATUS]
+        if facts[row, STATUS] != 0:
+            continue
+        outcome, known = Status.not_converged.value, 0
+        for start in range(starts.shape[1]):
+            for axis in range(5):
+                trial[axis] = starts[row, start, axis]
+            value, status, trusted, stride = -math.inf, Status.not_converged.value, False, 0.0
+            damping, resumed = damping_at_start, least_damping
+            for _ in range(MOST_STEPS):
+                trial_value = evaluate(target, points, facts, row, trial, there)
+                if trial_value > value or (trusted and math.isfinite(trial_value)):
+                    here, there, theta, trial, value = there, here, trial, theta, trial_value
+                    resumed = max(0.2 * damping, least_damping) if damping > 0 else resumed
+                    damping = 0.0 if damping < 0.01 * least_damping or 0 < stride < 0.02 else 0.2 * damping
+                    lost = _lost(theta, facts[row, SIZE], guard)
+                    if lost:
+                        status = lost
+                        break
+                elif value == -math.inf:
+                    break
+                else:
+                    damping = max(6 * damping, least_damping) if damping > 0 else resumed
+                was_undamped = damping == 0
+                while not _propose(here, damping, first_free, system) and damping < 1e12:
+                    damping = max(3 * damping, least_damping) if damping > 0 else resumed
+                inverse1, inverse2 = math.exp(-theta[3]), math.exp(-theta[4])
+                stride = _stride(step, inverse1, inverse2)
+                if not stride < math.inf or damping >= 1e12:
+                    break
+                for axis in range(5):
+                    trial[axis] = theta[axis] + step[axis] / max(1.0, stride)
+                if stride < TOLERANCE and damping == 0:
+                    status = Status.converged.value
+                    break
+                if stride < 1e-9 and was_undamped:  # a saddle or a flat ridge, as where the components coincide
+                    status = Status.one_component.value
+                    break
+                # So near an optimum, rounding can hide the gain.
+                trusted = stride < (1e-3 if damping == 0 else 1e-5)
+                if damping < 0.01 and _near_any(trial, optima, known, inverse1, inverse2, change):
+                    status = _REVISITED
+                    break
+            if status == Status.converged.value:
+                for axis in range(5):
+                    optima[known, axis] = trial[axis]
+                    value += 0.5 * here[GRADIENT, axis] * step[axis]
+                optima[known + 1, 0], optima[known + 1, 1], optima[known + 1, 2] = -trial[0], trial[2], trial[1]
+                optima[known + 1, 3], optima[known + 1, 4] = trial[4], trial[3]
+                known += 2 if guard != NO_GUARD and target.exchangeable else 1
+                if guard != NO_GUARD and is_spike(trial, points, facts, row):
+                    status = Status.collapsed.value
+                elif value - 1e-12 * abs(value) > best[row, VALUE_AT, 0]:
+                    best[row, VALUE_AT, 0] = value
+                    for axis in range(5):
+                        best[row, 6, axis] = trial[axis]
+                        for column in range(axis + 1):
+                            best[row, axis, column] = best[row, column, axis] = here[axis, column]
+            if status != _REVISITED:
+                outcome = min(outcome, status)
+        best[row, VALUE_AT, 1] = outcome
+
+
+class Optima(NamedTuple):
+    """The best optimum of each data set. `curvature` is minus the Hessian there."""
+
+    theta: Array
+    value: Array
+    status: Array
+    curvature: Array
+
+    def update(self, rows: Array, other: "Optima") -> None:
+        for mine, theirs in zip(self, other, strict=True):
+            mine[rows] = theirs
+
+
+def search(target: Any, prepared: Prepared, starts: Array, guard: int, fix_weight: bool = False, warm: bool = False, stiff: bool = False) -> Optima:
+    """Climb from each start (rows × starts × 5), and keep each row's highest optimum that is no spike.
+
+    `warm` says that the starts are near their optima already, so the first step needs no damping.
+    `stiff` allows the very light damping that a long, narrow valley needs.
+    """
+    best = np.zeros((len(starts), 7, 5))
+    work = np.zeros((25 + 2 * starts.shape[1], 5))
+    _search(target, *prepared, np.ascontiguousarray(starts), (guard, int(fix_weight), 0.0 if warm else 0.6, 1e-11 if stiff else 1e-3), best, work)
+    return Optima(best[:, 6], best[:, VALUE_AT, 0], best[:, VALUE_AT, 1].astype(np.int8), best[:, :5])
+
+
+@kernel
+def _measure(target: Any, points: Array, facts: Array, theta: Array, values: Array, out: Array) -> None:
+    for row in range(len(facts)):
+        values[row] = evaluate(target, points, facts, row, theta[row], out[row])
+
+
+def measure(target: Any, prepared: Prepared, theta: Array) -> tuple[Array, Array]:
+    """The objective of each row at that row's theta: its values, and its `out` arrays."""
+    values, out = np.empty(len(theta)), np.zeros((len(theta), 7, 5))
+    _measure(target, *prepared, np.ascontiguousarray(theta), values, out)
+    return values, out
+
+
+@kernel
+def _invert(matrices: Array, factors: Array, out: Array) -> None:
+    for row in range(len(matrices)):
+        for first in range(5):
+            for second in range(5):
+                factors[first, second] = matrices[row, first, second]
+        definite = factorise(factors)
+        for first in range(5):
+            for second in range(5):
+                out[row, first, second] = (first == second) if definite else math.nan
+            solve(factors, out[row, first])
+
+
+def invert(matrices: Array) -> Array:
+    """Inverses of a stack of symmetric 5 × 5 matrices; NaN where one is not positive definite."""
+    out = np.empty(matrices.shape)
+    _invert(np.ascontiguousarray(matrices), np.empty((5, 5)), out)
+    return out

@@ -1,0 +1,76 @@
+"""Fixed starting values. Each start gives one window of ranks to component 2 and the rest to component 1."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mixreport.core.arrays import Array
+from mixreport.core.families import Standard
+from mixreport.core.jit import kernel
+from mixreport.estimators.prepared import COUNT, LENGTH, SIZE, STATUS, VALUE, Prepared
+
+
+class Windows(NamedTuple):
+    """The sorted shares at which windows begin or end, and each window's two positions among them."""
+
+    knots: Array
+    ends: Array
+
+
+def windows(*spans: tuple[float, float]) -> Windows:
+    knots = np.unique([0.0, 1.0, *np.ravel(spans)])
+    return Windows(knots, np.searchsorted(knots, spans))
+
+
+# A mean split, a variance split, and a small and a rare group on each side. Every set is its own
+# mirror image, so negating the data negates the fit.
+FIRST = windows((0.5, 1), (0.25, 0.75), (0.8, 1), (0, 0.2), (0.96, 1), (0, 0.04))
+# For data sets on which none of those converges.
+SECOND = windows(
+    *[(share, 1) for share in (0.02, 0.1, 0.35, 0.65, 0.9, 0.98)],
+    *[(low, 1 - low) for low in (0.02, 0.1, 0.4)],
+    *[(low / 20, low / 20 + 0.2) for low in (1, 3, 5, 7, 9, 11, 13, 15)],
+    (0.1, 0.5),
+    (0.5, 0.9),
+)
+
+
+@kernel
+def _window_starts(points: Array, facts: Array, knots: Array, ends: Array, sums: Array, out: Array) -> None:
+    for row in range(len(facts)):
+        if facts[row, STATUS] != 0:
+            continue
+        size, length = facts[row, SIZE], int(facts[row, LENGTH])
+        index, passed, total, squares = 0, 0.0, 0.0, 0.0
+        for knot in range(len(knots)):
+            wanted = knots[knot] * size
+            while index < length - 1 and passed + points[row, COUNT, index] <= wanted:
+                count, value = points[row, COUNT, index], points[row, VALUE, index]
+                passed, total, squares = passed + count, total + count * value, squares + count * value * value
+                index += 1
+            part, value = wanted - passed, points[row, VALUE, index]
+            sums[knot, 0], sums[knot, 1] = (total + part * value) / size, (squares + part * value * value) / size
+        for start in range(len(ends)):
+            low, high = ends[start, 0], ends[start, 1]
+            share = knots[high] - knots[low]
+            total, squares = sums[high, 0] - sums[low, 0], sums[high, 1] - sums[low, 1]
+            out[row, start, 0] = math.log(share / (1 - share))
+            for side in (1, 0):
+                mean = total / share
+                variance = squares / share - mean * mean
+                out[row, start, 1 + side] = mean
+                # A window of ranks understates its group's spread, and a window of ties has none.
+                widened = variance * (2.0 if side else 1.0) if variance > 1e-14 else 0.05
+                out[row, start, 3 + side] = 0.5 * math.log(widened)
+                share, total, squares = 1 - share, sums[-1, 0] - total, sums[-1, 1] - squares
+
+
+def window_starts(prepared: Prepared, chosen: Windows, standard: Standard) -> Array:
+    """Search coordinates, rows × starts × 5."""
+    starts = np.zeros((len(prepared.facts), len(chosen.ends), 5))
+    _window_starts(*prepared, *chosen, np.empty((len(chosen.knots), 2)), starts)
+    if standard.mean:
+        starts[..., 3:] -= math.log(standard.sd)
+        starts[..., 1:3] -= standard.mean * np.exp(starts[..., 3:])
+    return starts
