@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from mixreport.api import plan as plan
     from mixreport.api import screen as screen
     from mixreport.api import simulate as simulate
+    from mixreport.api import validate as validate
     from mixreport.core.findings import Finding as Finding
     from mixreport.core.fit import Fit as Fit
     from mixreport.core.separation import disparity_index as disparity_index
@@ -26,7 +27,7 @@ __version__ = "0.1.0"
 # Names load on first use, so that `mixreport --help` waits for neither numba nor pandas.
 _HOMES = {
     "analysis.bootstrap": ("bootstrap",),
-    "api": ("Analysis", "analyze", "load", "plan", "screen", "simulate"),
+    "api": ("Analysis", "analyze", "load", "plan", "screen", "simulate", "validate"),
     "core.findings": ("Finding",),
     "core.fit": ("Fit",),
     "core.separation": ("disparity_index", "hosmer_h", "nityasuddhi_d"),

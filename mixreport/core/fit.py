@@ -145,7 +145,7 @@ class Fit:
         return tuple(findings)
 
     @cached_property
-    def _table(self) -> dict[str, tuple[float, float, float, float]]:
+    def summary(self) -> dict[str, tuple[float, float, float, float]]:
         """Estimate, SE and 95% limits by parameter, by the delta method."""
         covariance = np.full((5, 5), np.nan) if self.fits.covariance is None else self.fits.covariance[0]
         vector, family = self.mixture.vector, self.mixture.family
@@ -154,12 +154,18 @@ class Fit:
         around = Mixture(
             family,
             np.column_stack(
-                [expit(logit(vector[0]) + shifts[:, 0]), vector[1:3] + shifts[:, 1:3], vector[3:] * np.exp(shifts[:, 3:])]
+                [
+                    expit(logit(vector[0]) + shifts[:, 0]),
+                    vector[1:3] + shifts[:, 1:3],
+                    vector[3:] * np.exp(shifts[:, 3:]),
+                ]
             ),
         )
         table = {}
         with np.errstate(invalid="ignore", over="ignore"):
-            for name, values in (dict(zip(PARAMETERS, around.moments.T, strict=True)) | around.params).items():
+            for name, values in (
+                dict(zip(PARAMETERS, around.moments.T, strict=True)) | around.params
+            ).items():
                 estimate, slope = values[0], (values[1:6] - values[6:]) / (2 * steps)
                 error = np.sqrt(slope @ covariance @ slope)
                 reach = np.array([-_Z95, _Z95]) * error
@@ -176,11 +182,7 @@ class Fit:
     @property
     def se(self) -> dict[str, float]:
         """Large-sample standard errors of the weight, means, SDs and `params`. Too small at low DI."""
-        return {name: row[1] for name, row in self._table.items()}
-
-    def intervals(self) -> dict[str, tuple[float, float]]:
-        """95% limits from the standard errors, by parameter."""
-        return {name: row[2:] for name, row in self._table.items()}
+        return {name: row[1] for name, row in self.summary.items()}
 
     def matched(self, reference: Mixture) -> "Fit":
         """The same fit with its components in the order of the reference's."""
@@ -198,7 +200,7 @@ class Fit:
 
     def tidy(self) -> "pd.DataFrame":
         """A row per parameter: estimate, se, and 95% limits low and high."""
-        rows = [(name, *row) for name, row in self._table.items()]
+        rows = [(name, *row) for name, row in self.summary.items()]
         return _frame(rows, columns=["parameter", "estimate", "se", "low", "high"])
 
     def glance(self) -> "pd.DataFrame":

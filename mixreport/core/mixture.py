@@ -27,7 +27,9 @@ class Mixture:
     vector: Array
 
     @classmethod
-    def of(cls, family: Family, weight: Any, location1: Any, location2: Any, scale1: Any, scale2: Any) -> Self:
+    def of(
+        cls, family: Family, weight: Any, location1: Any, location2: Any, scale1: Any, scale2: Any
+    ) -> Self:
         parts = np.broadcast_arrays(weight, location1, location2, scale1, scale2)
         return cls(family, np.stack(parts, axis=-1).astype(float))
 
@@ -73,6 +75,12 @@ class Mixture:
         other[..., 0] = 1 - other[..., 0]
         return Mixture(self.family, np.where(np.asarray(where)[..., None], other, self.vector))
 
+    def rescaled(self, shift: float, factor: float) -> "Mixture":
+        """The mixture of `shift + factor × position` along the family's axis."""
+        return Mixture(
+            self.family, self.vector * (1, factor, factor, factor, factor) + (0, shift, shift, 0, 0)
+        )
+
     def out_of_order(self) -> Array:
         """Component 1 has the lower mean or, where the means are equal, the smaller SD."""
         moments = self.moments
@@ -105,7 +113,10 @@ class Mixture:
 
     def axis_density(self, values: Array, component: int) -> Array:
         """One component's density per unit of the family's axis (the logs, for a logged family)."""
-        return np.exp(self.family.standard.log_pdf(self._z(values, component))) / self.scales[..., component, None]
+        return (
+            np.exp(self.family.standard.log_pdf(self._z(values, component)))
+            / self.scales[..., component, None]
+        )
 
     def cdf(self, values: Array) -> Array:
         weight = self.weight[..., None]
@@ -146,7 +157,11 @@ class Mixture:
         with np.errstate(invalid="ignore"):
             second, low, high, _, _ = narrow_lead(self.family.standard, *self._pair, logit(self.weight))
             location, scale = np.where(second, self.vector[..., 2], self.vector[..., 1]), self.scales.min(-1)
-            return self.family.from_axis(location + scale * low), self.family.from_axis(location + scale * high), second
+            return (
+                self.family.from_axis(location + scale * low),
+                self.family.from_axis(location + scale * high),
+                second,
+            )
 
     def place(self, z: Array, groups: Array) -> Array:
         """Standard draws `z` as values of the component that `groups` (true for 2) names."""

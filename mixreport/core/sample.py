@@ -11,7 +11,16 @@ from mixreport.errors import InputError
 
 LEFT, EXACT, RIGHT = -1, 0, 1
 UNKNOWN, CONTROL, CASE = -1, 0, 1
-_SIDE_NAMES = {None: EXACT, "left": LEFT, "<": LEFT, "none": EXACT, "exact": EXACT, "": EXACT, "right": RIGHT, ">": RIGHT}
+_SIDE_NAMES = {
+    None: EXACT,
+    "left": LEFT,
+    "<": LEFT,
+    "none": EXACT,
+    "exact": EXACT,
+    "": EXACT,
+    "right": RIGHT,
+    ">": RIGHT,
+}
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,9 @@ from mixreport.estimators.starts import FIRST, SECOND, Windows, window_starts
 Climb = Callable[[Prepared, Array], Optima]
 
 
-def search_from(start: Array | None, climb: Climb, prepared: Prepared, standard: Standard, extra: Array | None = None) -> Optima:
+def search_from(
+    start: Array | None, climb: Climb, prepared: Prepared, standard: Standard, extra: Array | None = None
+) -> Optima:
     """Climb from `start` if there is one.
 
     Else climb from the first set of starts (and `extra`), then from the second set where all of those failed.

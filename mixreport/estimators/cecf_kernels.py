@@ -29,9 +29,17 @@ class Cecf(NamedTuple):
 
 
 @inline
-def _derivatives(m0: float, m1: float, m2: float, m3: float, m4: float, precision: float) -> tuple[float, ...]:
+def _derivatives(
+    m0: float, m1: float, m2: float, m3: float, m4: float, precision: float
+) -> tuple[float, ...]:
     """K's derivatives of order 0 to 4, from K times the powers 0 to 4 of (distance × precision)."""
-    return m0, -m1, m2 - precision * m0, 3 * precision * m1 - m3, m4 - 6 * precision * m2 + 3 * precision**2 * m0
+    return (
+        m0,
+        -m1,
+        m2 - precision * m0,
+        3 * precision * m1 - m3,
+        m4 - 6 * precision * m2 + 3 * precision**2 * m0,
+    )
 
 
 @helper
@@ -45,7 +53,9 @@ def _fill_gram(theta: Array, b: float, gram: Array, residual: Array) -> None:
             gap = theta[1 + first] - theta[1 + second]
             pull = gap * precision
             height = math.sqrt(2 * math.pi * precision) * fast_exp(-0.5 * gap * pull)
-            orders = _derivatives(height, height * pull, height * pull**2, height * pull**3, height * pull**4, precision)
+            orders = _derivatives(
+                height, height * pull, height * pull**2, height * pull**3, height * pull**4, precision
+            )
             for p in range(3):
                 for q in range(3):
                     gram[3 * first + p, 3 * second + q] = -orders[p + q] if q == 1 else orders[p + q]
@@ -68,7 +78,10 @@ def _evaluate(target: Cecf, points: Array, facts: Array, row: int, theta: Array,
             square, term = pull * pull, counts[index] * fast_exp(-0.5 * gap * pull)
             m0, m1, m2 = m0 + term, m1 + term * pull, m2 + term * square
             m3, m4 = m3 + term * (square * pull), m4 + term * (square * square)
-        height, orders = math.sqrt(2 * math.pi * precision) / facts[row, SIZE], _derivatives(m0, m1, m2, m3, m4, precision)
+        height, orders = (
+            math.sqrt(2 * math.pi * precision) / facts[row, SIZE],
+            _derivatives(m0, m1, m2, m3, m4, precision),
+        )
         distance += shares[side] * (residual[side, 0] - 2 * height * m0)
         for p in range(5):
             residual[side, p] -= height * orders[p]
@@ -134,7 +147,9 @@ def _criterion(theta: Array, log_b: float, trace: bool, work: Array) -> float:
             return math.nan
         share1, share2, _, _ = weights(theta[0])
         total = (share1 * share2) ** 2 * work[1, 0, 0] + work[1, 1, 1] + work[1, 2, 2]
-        return math.log(total + 4 * (fast_exp(4 * theta[3]) * work[1, 3, 3] + fast_exp(4 * theta[4]) * work[1, 4, 4]))
+        return math.log(
+            total + 4 * (fast_exp(4 * theta[3]) * work[1, 3, 3] + fast_exp(4 * theta[4]) * work[1, 4, 4])
+        )
     if not (factorise(work[0]) and factorise(work[1])):
         return math.nan
     determinant = 1.0
@@ -150,12 +165,19 @@ def improve_b(theta: Array, facts: Array, trace: bool, b: Array, work: Array) ->
     for row in range(len(b)):
         if facts[row, STATUS] != 0:
             continue
-        log_b, lowest, highest = math.log(b[row]), 2 * min(theta[row, 3], theta[row, 4]) - 4, math.log(LARGEST_B)
+        log_b, lowest, highest = (
+            math.log(b[row]),
+            2 * min(theta[row, 3], theta[row, 4]) - 4,
+            math.log(LARGEST_B),
+        )
         for _ in range(12):
             slope = bend = 0.0
             for shift in range(-1, 2):
                 value = _criterion(theta[row], log_b + shift * width, trace, work)
-                slope, bend = slope + shift * value / (2 * width), bend + (3 * shift * shift - 2) * value / width**2
+                slope, bend = (
+                    slope + shift * value / (2 * width),
+                    bend + (3 * shift * shift - 2) * value / width**2,
+                )
             if not math.isfinite(slope):
                 break
             moved = min(max(log_b - slope / max(bend, abs(slope), 1e-9), lowest), highest)

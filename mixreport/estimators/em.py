@@ -17,7 +17,9 @@ def fit_em(sample: Sample, family: Family, errors: bool = False, start: Array | 
     prepared = prepare(sample, family)
     target = likelihood_for(sample, family)
     # Three known members keep a component from collapsing, so a small narrow one is then real.
-    anchored = sample.labels is not None and all((sample.labels == group).sum(1).min() >= 3 for group in (CONTROL, CASE))
+    anchored = sample.labels is not None and all(
+        (sample.labels == group).sum(1).min() >= 3 for group in (CONTROL, CASE)
+    )
 
     def climb(data: Prepared, starts: Array) -> Optima:
         if sample.labels is not None and starts.shape[1] > 1:

@@ -60,7 +60,9 @@ def _evaluate(target: Grid, points: Array, facts: Array, row: int, theta: Array,
                 residual[side, p] += (powers[side, p] * miss.conjugate()).real
         for first in range(6):
             for second in range(6):
-                gram[first, second] += (powers[first // 3, first % 3] * powers[second // 3, second % 3].conjugate()).real
+                gram[first, second] += (
+                    powers[first // 3, first % 3] * powers[second // 3, second % 3].conjugate()
+                ).real
     assemble(gram, residual, theta, out)
     return -0.5 * distance
 
@@ -121,12 +123,20 @@ def _checked(grid: ArrayLike, fewest: int, signed: bool) -> Array:
 
 
 def fit_decf(
-    sample: Sample, family: Family, errors: bool = False, start: Array | None = None, grid: ArrayLike = DECF_GRID
+    sample: Sample,
+    family: Family,
+    errors: bool = False,
+    start: Array | None = None,
+    grid: ArrayLike = DECF_GRID,
 ) -> Fits:
     return _fit_on_grid(sample, family, errors, start, 1j * _checked(grid, 3, signed=False))
 
 
 def fit_mgf(
-    sample: Sample, family: Family, errors: bool = False, start: Array | None = None, grid: ArrayLike = MGF_GRID
+    sample: Sample,
+    family: Family,
+    errors: bool = False,
+    start: Array | None = None,
+    grid: ArrayLike = MGF_GRID,
 ) -> Fits:
     return _fit_on_grid(sample, family, errors, start, _checked(grid, 5, signed=True) + 0j)

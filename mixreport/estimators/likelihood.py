@@ -195,7 +195,9 @@ def _fill_logliks(points: Array, facts: Array, thetas: Array, gumbel: bool, out:
             inverse1, inverse2 = fast_exp(-theta[3]), fast_exp(-theta[4])
             for index in range(length):
                 z1, z2 = (values[index] - centre1) * inverse1, (values[index] - centre2) * inverse2
-                total += counts[index] * mix(base1 + _log_density(gumbel, z1), base2 + _log_density(gumbel, z2))[0]
+                total += (
+                    counts[index] * mix(base1 + _log_density(gumbel, z1), base2 + _log_density(gumbel, z2))[0]
+                )
             out[row, which] = total
 
 

@@ -86,7 +86,9 @@ def _lost(theta: Array, size: float, guard: int) -> int:
 
 
 @helper
-def _near_any(theta: Array, optima: Array, known: int, inverse1: float, inverse2: float, change: Array) -> bool:
+def _near_any(
+    theta: Array, optima: Array, known: int, inverse1: float, inverse2: float, change: Array
+) -> bool:
     for index in range(known):
         for axis in range(5):
             change[axis] = theta[axis] - optima[index, axis]
@@ -97,9 +99,22 @@ def _near_any(theta: Array, optima: Array, known: int, inverse1: float, inverse2
 
 @kernel
 def _search(
-    target: Any, points: Array, facts: Array, starts: Array, plan: tuple[int, int, float, float], best: Array, work: Array
+    target: Any,
+    points: Array,
+    facts: Array,
+    starts: Array,
+    plan: tuple[int, int, float, float],
+    best: Array,
+    work: Array,
 ) -> None:
-    here, there, system, theta, trial, change = work[:7], work[7:14], work[14:20], work[20], work[21], work[22]
+    here, there, system, theta, trial, change = (
+        work[:7],
+        work[7:14],
+        work[14:20],
+        work[20],
+        work[21],
+        work[22],
+    )
     guard, first_free, damping_at_start, least_damping = plan
     optima, step = work[23:], system[GRADIENT]
     for row in range(len(facts)):
@@ -138,7 +153,9 @@ def _search(
                 if stride < TOLERANCE and damping == 0:
                     status = Status.converged.value
                     break
-                if stride < 1e-9 and was_undamped:  # a saddle or a flat ridge, as where the components coincide
+                if (
+                    stride < 1e-9 and was_undamped
+                ):  # a saddle or a flat ridge, as where the components coincide
                     status = Status.one_component.value
                     break
                 # So near an optimum, rounding can hide the gain.
@@ -150,7 +167,11 @@ def _search(
                 for axis in range(5):
                     optima[known, axis] = trial[axis]
                     value += 0.5 * here[GRADIENT, axis] * step[axis]
-                optima[known + 1, 0], optima[known + 1, 1], optima[known + 1, 2] = -trial[0], trial[2], trial[1]
+                optima[known + 1, 0], optima[known + 1, 1], optima[known + 1, 2] = (
+                    -trial[0],
+                    trial[2],
+                    trial[1],
+                )
                 optima[known + 1, 3], optima[known + 1, 4] = trial[4], trial[3]
                 known += 2 if guard != NO_GUARD and target.exchangeable else 1
                 if guard != NO_GUARD and is_spike(trial, points, facts, row):
@@ -179,7 +200,15 @@ class Optima(NamedTuple):
             mine[rows] = theirs
 
 
-def search(target: Any, prepared: Prepared, starts: Array, guard: int, fix_weight: bool = False, warm: bool = False, stiff: bool = False) -> Optima:
+def search(
+    target: Any,
+    prepared: Prepared,
+    starts: Array,
+    guard: int,
+    fix_weight: bool = False,
+    warm: bool = False,
+    stiff: bool = False,
+) -> Optima:
     """Climb from each start (rows × starts × 5), and keep each row's highest optimum that is no spike.
 
     `warm` says that the starts are near their optima already, so the first step needs no damping.
@@ -187,7 +216,14 @@ def search(target: Any, prepared: Prepared, starts: Array, guard: int, fix_weigh
     """
     best = np.zeros((len(starts), 7, 5))
     work = np.zeros((25 + 2 * starts.shape[1], 5))
-    _search(target, *prepared, np.ascontiguousarray(starts), (guard, int(fix_weight), 0.0 if warm else 0.6, 1e-11 if stiff else 1e-3), best, work)
+    _search(
+        target,
+        *prepared,
+        np.ascontiguousarray(starts),
+        (guard, int(fix_weight), 0.0 if warm else 0.6, 1e-11 if stiff else 1e-3),
+        best,
+        work,
+    )
     return Optima(best[:, 6], best[:, VALUE_AT, 0], best[:, VALUE_AT, 1].astype(np.int8), best[:, :5])
 
 

@@ -20,7 +20,14 @@ PAPER_STEPS = 10_000
 
 @kernel
 def em_steps(
-    target: Likelihood, points: Array, facts: Array, theta: Array, most: int, tolerance: float, pull: float, out: Array
+    target: Likelihood,
+    points: Array,
+    facts: Array,
+    theta: Array,
+    most: int,
+    tolerance: float,
+    pull: float,
+    out: Array,
 ) -> Array:
     """Step each row's theta until no weight, mean or variance moves by `tolerance` in the data's units.
 
@@ -29,11 +36,18 @@ def em_steps(
     """
     ended = np.empty((len(facts), 2))
     for row in range(len(facts)):
-        here, size, spread, penalty = theta[row], facts[row, SIZE], facts[row, SPREAD], target.variance_penalty
+        here, size, spread, penalty = (
+            theta[row],
+            facts[row, SIZE],
+            facts[row, SPREAD],
+            target.variance_penalty,
+        )
         ended[row, 0], ended[row, 1], change = math.nan, facts[row, STATUS], math.inf
         for step in range(most + 1 if facts[row, STATUS] == 0 else 0):
             share = weights(here[0])[1]
-            ended[row, 0] = evaluate(target, points, facts, row, here, out) + pull * math.log(1 - abs(1 - 2 * share))
+            ended[row, 0] = evaluate(target, points, facts, row, here, out) + pull * math.log(
+                1 - abs(1 - 2 * share)
+            )
             if not (math.isfinite(ended[row, 0]) and min(here[3], here[4]) > -14):
                 ended[row, 1] = Status.collapsed.value
                 break
@@ -46,7 +60,9 @@ def em_steps(
             for side in range(2):
                 held, variance = second if side else size - second, math.exp(2 * here[3 + side])
                 shift = out[GRADIENT, 1 + side] * variance / held
-                updated = variance + (variance * out[GRADIENT, 3 + side] - held * shift**2) / (held + 2 * penalty)
+                updated = variance + (variance * out[GRADIENT, 3 + side] - held * shift**2) / (
+                    held + 2 * penalty
+                )
                 change = max(change, max(abs(shift) * spread, abs(updated - variance) * spread**2))
                 here[1 + side], here[3 + side] = here[1 + side] + shift, 0.5 * math.log(updated)
     return ended

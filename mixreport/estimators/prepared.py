@@ -42,7 +42,9 @@ def padded_length(facts: Array, row: int) -> int:
 
 
 @kernel
-def _standardise(values: Array, codes: Array, points: Array, facts: Array, fewest: int, distinct: int) -> None:
+def _standardise(
+    values: Array, codes: Array, points: Array, facts: Array, fewest: int, distinct: int
+) -> None:
     coded = codes.shape[0] > 0
     for row in range(values.shape[0]):
         size = values.shape[1]
@@ -86,7 +88,9 @@ def _standardise(values: Array, codes: Array, points: Array, facts: Array, fewes
             facts[row, STATUS] = Status.too_few.value
 
 
-def prepare(sample: Sample, family: Family, fewest: int = FEWEST_VALUES, distinct: int = FEWEST_DISTINCT) -> Prepared:
+def prepare(
+    sample: Sample, family: Family, fewest: int = FEWEST_VALUES, distinct: int = FEWEST_DISTINCT
+) -> Prepared:
     """Prepare a row per data set. A row that cannot be fitted gets its STATUS and is skipped from here on."""
     values = np.array(family.to_axis(sample.values), dtype=float, order="C")
     if sample.sides is None and sample.labels is None:
@@ -123,7 +127,12 @@ def _coarsen(points: Array, facts: Array, coarse: Array, coarse_facts: Array) ->
                 more, gap = points[row, COUNT, last], points[row, VALUE, last] - origin
                 if count + more > room or gap > 0.2:
                     break
-                count, total, squares, last = count + more, total + more * gap, squares + more * gap * gap, last + 1
+                count, total, squares, last = (
+                    count + more,
+                    total + more * gap,
+                    squares + more * gap * gap,
+                    last + 1,
+                )
             mean = total / count
             sd = math.sqrt(max(squares / count - mean * mean, 0.0))
             halves = 1 if last == first + 1 else 2

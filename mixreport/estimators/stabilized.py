@@ -24,7 +24,18 @@ from mixreport.core.sample import Sample
 from mixreport.estimators.blind import search_from
 from mixreport.estimators.likelihood import likelihood_for, loglik_at
 from mixreport.estimators.newton import NO_GUARD, invert, search
-from mixreport.estimators.prepared import COUNT, SIZE, STATUS, VALUE, Prepared, coarsen, exchanged, moment, prepare, restore
+from mixreport.estimators.prepared import (
+    COUNT,
+    SIZE,
+    STATUS,
+    VALUE,
+    Prepared,
+    coarsen,
+    exchanged,
+    moment,
+    prepare,
+    restore,
+)
 from mixreport.estimators.spikes import LOG_NARROW
 
 # The weight is Beta(2.5, 2.5). The gap and the log SD ratio are Student t with 2 degrees of freedom and these scales.
@@ -48,10 +59,16 @@ def _quasi_random(count: int) -> Array:
 
 def _student_points(count: int) -> Array:
     points = _quasi_random(count)
-    return ndtri(points[:, :5]) * np.sqrt(_TAIL_DEGREES / (-2 * np.log(points[:, 5:]).sum(axis=1, keepdims=True)))
+    return ndtri(points[:, :5]) * np.sqrt(
+        _TAIL_DEGREES / (-2 * np.log(points[:, 5:]).sum(axis=1, keepdims=True))
+    )
 
 
-_CUBE, _AROUND_PEAK, _AROUND_MEAN = _quasi_random(_WIDE_DRAWS), _student_points(_PEAK_DRAWS), _student_points(_ADAPTED_DRAWS)
+_CUBE, _AROUND_PEAK, _AROUND_MEAN = (
+    _quasi_random(_WIDE_DRAWS),
+    _student_points(_PEAK_DRAWS),
+    _student_points(_ADAPTED_DRAWS),
+)
 
 
 class _Student(NamedTuple):
@@ -97,7 +114,13 @@ def _wide_draws(slack: Array) -> Array:
     mean, log_sd = slack[:, :1] * ndtri(_CUBE[:, 3]), slack[:, 1:] * ndtri(_CUBE[:, 4])
     log_unit = log_sd - 0.5 * np.log(pooled * (1 + share * (1 - share) * gap**2))
     distance = gap * np.sqrt(pooled) * np.exp(log_unit)
-    columns = weight_logit, mean - share * distance, mean + (1 - share) * distance, log_unit - ratio / 2, log_unit + ratio / 2
+    columns = (
+        weight_logit,
+        mean - share * distance,
+        mean + (1 - share) * distance,
+        log_unit - ratio / 2,
+        log_unit + ratio / 2,
+    )
     return np.stack(np.broadcast_arrays(*columns), axis=-1)
 
 
@@ -107,13 +130,20 @@ def _prior_and_wide_density(theta: Array, slack: Array) -> tuple[Array, Array]:
     both, pooled = share * (1 - share), (1 - share) * np.exp(2 * log1) + share * np.exp(2 * log2)
     distance, unit = mean2 - mean1, np.sqrt(pooled)
     shape = _student2(distance / unit, GAP_PRIOR) * _student2(log2 - log1, RATIO_PRIOR) / unit
-    mean, log_sd = (mean1 + share * distance) / slack[:, :1], 0.5 * np.log(pooled + both * distance**2) / slack[:, 1:]
+    mean, log_sd = (
+        (mean1 + share * distance) / slack[:, :1],
+        0.5 * np.log(pooled + both * distance**2) / slack[:, 1:],
+    )
     placing = np.exp(-0.5 * (mean**2 + log_sd**2)) / (2 * np.pi * slack.prod(axis=1, keepdims=True))
-    return shape * np.exp(WEIGHT_PRIOR * np.log(both)), 2 * shape * _logistic(weight_logit, _WIDE_WEIGHT_SCALE) * placing
+    return shape * np.exp(WEIGHT_PRIOR * np.log(both)), 2 * shape * _logistic(
+        weight_logit, _WIDE_WEIGHT_SCALE
+    ) * placing
 
 
 def _shares(loglik: Array, prior: Array, proposal: Array) -> Array:
-    shares = np.nan_to_num(np.exp(loglik - np.nanmax(loglik, axis=1, keepdims=True)) * prior / proposal, posinf=0)
+    shares = np.nan_to_num(
+        np.exp(loglik - np.nanmax(loglik, axis=1, keepdims=True)) * prior / proposal, posinf=0
+    )
     return shares / shares.sum(axis=1, keepdims=True)
 
 
@@ -151,24 +181,36 @@ def _integrate(data: Prepared, family: Family, peak: Array, peak_covariance: Arr
 
     def score(theta: Array) -> tuple[Array, Array, Array]:
         prior, wide = _prior_and_wide_density(theta, slack)
-        return loglik_at(data, theta, family), prior, _WIDE_DRAWS * wide + _PEAK_DRAWS * near_peak.density(theta)
+        return (
+            loglik_at(data, theta, family),
+            prior,
+            _WIDE_DRAWS * wide + _PEAK_DRAWS * near_peak.density(theta),
+        )
 
     first = np.concatenate([_wide_draws(slack), near_peak.draw(_AROUND_PEAK)], axis=1)
     scores = score(first)
     centre, moments = _summarise(first, _shares(*scores), peak, 3)
     adapted = _Student.around(centre, moments + 0.1 * near_peak.factor @ near_peak.factor.mT)
     second = adapted.draw(_AROUND_MEAN)
-    loglik, prior, proposal = (np.concatenate(pair, axis=1) for pair in zip(scores, score(second), strict=True))
+    loglik, prior, proposal = (
+        np.concatenate(pair, axis=1) for pair in zip(scores, score(second), strict=True)
+    )
     theta = np.concatenate([first, second], axis=1)
-    return _summarise(theta, _shares(loglik, prior, proposal + _ADAPTED_DRAWS * adapted.density(theta)), centre, 4)
+    return _summarise(
+        theta, _shares(loglik, prior, proposal + _ADAPTED_DRAWS * adapted.density(theta)), centre, 4
+    )
 
 
 def _on_a_pile(prepared: Prepared, theta: Array) -> Array:
     """Whether the narrower component is mostly one tied value, where the posterior has no mean."""
     rows, narrow = np.arange(len(theta)), theta[:, 3:].argmin(axis=1)
-    near = np.abs(prepared.points[:, VALUE] - theta[rows, 1 + narrow, None]) < 3 * np.exp(theta[rows, 3 + narrow, None])
+    near = np.abs(prepared.points[:, VALUE] - theta[rows, 1 + narrow, None]) < 3 * np.exp(
+        theta[rows, 3 + narrow, None]
+    )
     counts = prepared.points[:, COUNT] * near
-    return (np.abs(theta[:, 3] - theta[:, 4]) > -LOG_NARROW) & (counts.max(axis=1) > np.maximum(counts.sum(axis=1) / 2, 2))
+    return (np.abs(theta[:, 3] - theta[:, 4]) > -LOG_NARROW) & (
+        counts.max(axis=1) > np.maximum(counts.sum(axis=1) / 2, 2)
+    )
 
 
 @np.errstate(all="ignore")
@@ -178,14 +220,18 @@ def fit_stabilized(sample: Sample, family: Family, errors: bool = False) -> Fits
     lean = np.where(moment(prepared, 3) < 0, -1.0, 1.0)
     data = coarsen(prepare(Sample(family.to_axis(sample.values) * lean[:, None]), NORMAL))
     target = likelihood_for(sample, family, _PEAK_PENALTY)
-    peaks = search_from(None, lambda rows, starts: search(target, rows, starts, NO_GUARD), data, family.standard)
+    peaks = search_from(
+        None, lambda rows, starts: search(target, rows, starts, NO_GUARD), data, family.standard
+    )
     peak_covariance = invert(peaks.curvature + _PRIOR_CURVATURE)
     theta, covariance = np.zeros((len(sample), 5)), np.zeros((len(sample), 5, 5))
     status = prepared.facts[:, STATUS].astype(np.int8)
     usable = np.flatnonzero(status == 0)
     for block in blocks(len(usable), 4 * (_WIDE_DRAWS + _ADAPTED_DRAWS)):
         rows = usable[block]
-        theta[rows], covariance[rows] = _integrate(data.take(rows), family, peaks.theta[rows], peak_covariance[rows])
+        theta[rows], covariance[rows] = _integrate(
+            data.take(rows), family, peaks.theta[rows], peak_covariance[rows]
+        )
     theta[:, 1:3] *= lean[:, None]
     covariance[:, 1:3] *= lean[:, None, None]
     covariance[:, :, 1:3] *= lean[:, None, None]

@@ -79,7 +79,9 @@ def _solve_node(e1: float, e2: float, f1: float, f2: float, work: Array) -> int:
     count = _roots(work)
     for index in range(count):
         x = work[7, index]
-        work[8, index] = -x * (ac[0] + x * (ac[1] + x * ac[2])) / (ab[0] + x * (ab[1] + x * (ab[2] + x * ab[3])))
+        work[8, index] = (
+            -x * (ac[0] + x * (ac[1] + x * ac[2])) / (ab[0] + x * (ab[1] + x * (ab[2] + x * ab[3])))
+        )
     return count
 
 
@@ -104,7 +106,13 @@ def solve_grid(moments: Array, gammas1: Array, gammas2: Array, work: Array, out:
                     part = y / (y - x)
                     mean1, mean2 = (1 + x) / f1, (1 + y) / f2
                     weight = (1 - part) / mean2
-                    miss = abs(part / mean1 + weight - 1) + abs(part * e1 * (1 + x) ** 2 + (1 - part) * e2 * (1 + y) ** 2 - 1)
+                    miss = abs(part / mean1 + weight - 1) + abs(
+                        part * e1 * (1 + x) ** 2 + (1 - part) * e2 * (1 + y) ** 2 - 1
+                    )
                     if miss < 1e-7 and 0 < weight < 1:
-                        out[row, i, j, kept, 0], out[row, i, j, kept, 1], out[row, i, j, kept, 2] = weight, mean1, mean2
+                        out[row, i, j, kept, 0], out[row, i, j, kept, 1], out[row, i, j, kept, 2] = (
+                            weight,
+                            mean1,
+                            mean2,
+                        )
                         kept += 1

@@ -1,0 +1,3 @@
+from mixreport.cli import main
+
+main()

@@ -1,0 +1,60 @@
+"""Normal mixtures to simulate from: the paper's Table 1, or one that the user describes."""
+
+import numpy as np
+
+from mixreport.analysis.pictures import population_picture
+from mixreport.analysis.uncertainty import crossing, stretched
+from mixreport.core.families import NORMAL
+from mixreport.core.mixture import Mixture
+from mixreport.results import Case
+from mixreport.spec import Population
+
+# Lourens et al. (2013), Table 1: the cases' mean and variance. Controls have mean 1 and variance 1.
+_TABLE_1 = {
+    "A1": (1.25, 1.0),
+    "A2": (1.77, 1.0),
+    "A3": (2.51, 1.0),
+    "A4": (3.56, 1.0),
+    "B1": (1.0, 1.5),
+    "B2": (1.0, 3.6),
+    "B3": (1.0, 13.2),
+    "B4": (1.0, 101.0),
+    "C1": (1.1, 1.48),
+    "C2": (1.5, 3.22),
+    "C3": (2.2, 11.5),
+    "C4": (6.55, 18.0),
+}
+PAPER_CASES = {
+    name: Mixture.of(NORMAL, 0.5, 1, mean, 1, np.sqrt(variance))
+    for name, (mean, variance) in _TABLE_1.items()
+}
+# In "both", the means alone and the SDs alone give about the same DI.
+_DIRECTIONS = {"means": (1.0, 1.0), "variances": (0.0, 2.0), "both": (1.2, 2.0)}
+
+
+def with_disparity(mixture: Mixture, di: float) -> Mixture:
+    """The same blend of mean and variance differences, stretched to this DI."""
+    return stretched(
+        mixture, crossing(lambda factors: stretched(mixture, factors).disparity, di, 12.0, zooms=8)
+    )
+
+
+def described(spec: Population) -> Mixture:
+    share = spec.share or 0.5
+    if spec.means is not None and spec.sds is not None:
+        return Mixture.of(NORMAL, share, *spec.means, *spec.sds)
+    gap, ratio = _DIRECTIONS[spec.driver or "means"]
+    return with_disparity(Mixture.of(NORMAL, share, 1, 1 + gap, 1, ratio), spec.di or 0.0)
+
+
+def as_case(name: str, mixture: Mixture) -> Case:
+    weight, mean1, mean2, sd1, sd2 = mixture.vector.tolist()
+    picture = population_picture(mixture)
+    return Case(
+        name=name,
+        di=float(mixture.disparity),
+        weight=weight,
+        means=(mean1, mean2),
+        sds=(sd1, sd2),
+        picture=picture,
+    )

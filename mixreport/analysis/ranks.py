@@ -1,0 +1,41 @@
+"""Separation of known groups with no distribution assumed."""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from mixreport.core.arrays import Array
+from mixreport.results import Interval
+
+
+def _placements(values: Array, others: Array) -> Array:
+    """For each value, the share of the sorted `others` below it; ties count half."""
+    return (np.searchsorted(others, values, "left") + np.searchsorted(others, values, "right")) / (
+        2 * len(others)
+    )
+
+
+def auc(controls: Array, cases: Array) -> tuple[Interval, str]:
+    """The area under the ROC curve, turned to be at least 0.5, and which way the cases lie.
+
+    The interval is DeLong's, on the logit scale. Both groups must be sorted.
+    """
+    of_cases, of_controls = _placements(cases, controls), _placements(controls, cases)
+    area = float(of_cases.mean())
+    direction, area = ("higher", area) if area >= 0.5 else ("lower", 1 - area)
+    error = np.sqrt(of_cases.var(ddof=1) / len(cases) + of_controls.var(ddof=1) / len(controls))
+    if area == 1:  # no variance to go by: this is the exact limit for so many pairs all in order
+        return Interval(value=1, low=0.025 ** (1 / min(len(cases), len(controls))), high=1), direction
+    low, high = expit(logit(area) + np.array([-1.96, 1.96]) * error / (area * (1 - area)))
+    return Interval(value=area, low=low, high=high), direction
+
+
+def free_di(controls: Array, cases: Array) -> float:
+    """The largest difference between the groups' shares inside any one interval (Kuiper's statistic).
+
+    That is 1 − overlap for any two densities that cross at most twice. Both groups must be sorted.
+    """
+    points = np.concatenate([controls, cases])
+    gaps = np.searchsorted(controls, points, "right") / len(controls) - np.searchsorted(
+        cases, points, "right"
+    ) / len(cases)
+    return float(gaps.max() - gaps.min())

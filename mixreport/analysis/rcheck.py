@@ -1,0 +1,119 @@
+"""Cross-checking an EM fit against R's mixtools, in a way that can fail."""
+
+import numpy as np
+
+from mixreport.core.arrays import Array
+from mixreport.core.families import GAUSSIAN, NORMAL
+from mixreport.core.findings import Status
+from mixreport.core.fit import Fit
+from mixreport.core.mixture import Mixture
+from mixreport.core.sample import Sample
+from mixreport.estimators.methods import fit_one
+from mixreport.estimators.prepared import prepare, restore, to_theta
+from mixreport.estimators.spikes import spikes_among
+from mixreport.estimators.starts import FIRST, window_starts
+from mixreport.rbridge.mixtools import normalmix_em
+from mixreport.rbridge.session import RFailed, RSession, RUnavailable
+from mixreport.results import RCheck
+
+LOGLIK_TOLERANCE, PARAMETER_TOLERANCE = 0.01, 0.01
+OWN_STARTS, MOST_VALUES = 4, 5000
+
+
+def tolerances(mixture: Mixture) -> Array:
+    """For the weight, means, SDs and log-likelihood: 0.005, a hundredth of each component's SD, and 0.01."""
+    return np.hstack(
+        [PARAMETER_TOLERANCE * np.hstack([0.5, mixture.scales, mixture.scales]), LOGLIK_TOLERANCE]
+    )
+
+
+def same_fit(ours: Mixture, our_loglik: float, theirs: Mixture, their_loglik: float) -> bool:
+    gaps = np.hstack([theirs.matched(ours).vector - ours.vector, their_loglik - our_loglik])
+    return bool((np.abs(gaps) <= tolerances(ours)).all())
+
+
+def spikes(values: Array, mixtures: Mixture) -> Array:
+    prepared = prepare(Sample(values[None]), NORMAL)
+    return spikes_among(prepared, to_theta(prepared, mixtures.vector[None]))[0]
+
+
+def _our_starts(values: Array) -> Array:
+    prepared = prepare(Sample(values[None]), NORMAL)
+    theta = window_starts(prepared, FIRST, GAUSSIAN)[0]
+    blank = np.zeros(len(theta), np.int8)
+    return restore(prepared.take(blank), NORMAL, theta, blank.astype(float), blank).mixture.vector
+
+
+def cross_check(session: RSession, em: Fit, seed: int) -> RCheck:
+    """Check a blind EM fit, on its family's axis. Nothing that goes wrong with R reads as agreement."""
+    family = em.mixture.family
+    if family.standard is not GAUSSIAN:
+        return RCheck(detail="mixtools' normalmixEM cannot fit Weibull components.")
+    if em.sample.sides is not None:
+        return RCheck(detail="mixtools cannot use censored values.")
+    values = np.sort(family.to_axis(em.sample.values))
+    ours, loglik = Mixture(NORMAL, em.mixture.vector), em.loglik + (values.sum() if family.logged else 0)
+    scope = f"all {len(values):,} {'logs' if family.logged else 'values'}"
+    if len(values) > MOST_VALUES:
+        scope = f"{MOST_VALUES:,} of the {scope[4:]}, evenly spaced in rank and refitted by both programs"
+        values = values[((np.arange(MOST_VALUES) + 0.5) * len(values) / MOST_VALUES).astype(int)]
+        refit = fit_one(Sample(values), "em", NORMAL).matched(ours)
+        ours, loglik = refit.mixture, refit.loglik
+    try:
+        check = compare_with_r(session, values, ours, loglik, seed)
+    except RUnavailable as error:
+        return RCheck(detail=str(error))
+    except RFailed as error:
+        return RCheck(status="r_failed", detail=str(error))
+    check.scope = (
+        f"normalmixEM on {scope}, from our {len(FIRST.ends)} starts, {OWN_STARTS} of its own, and our answer."
+    )
+    return check
+
+
+def compare_with_r(session: RSession, values: Array, ours: Mixture, loglik: float, seed: int) -> RCheck:
+    """`ours` is a normal mixture, NaN if our fit failed."""
+    have_fit = bool(np.isfinite(ours.vector).all())
+    starts = np.vstack([[ours.vector] if have_fit else np.empty((0, 5)), _our_starts(values)])
+    runs = normalmix_em(session, values, starts, OWN_STARTS, seed)
+    spiky = spikes(values, runs.mixture)
+    independent = np.arange(len(spiky)) >= have_fit
+    usable = np.flatnonzero(independent & ~spiky & np.isfinite(runs.loglik))
+    if not have_fit:
+        usable = usable[runs.converged[usable]]
+    best = usable[runs.loglik[usable].argmax()] if len(usable) else 0
+    theirs, gain = runs.mixture[best].matched(ours), runs.loglik[best] - loglik
+    check = RCheck(status="differ")
+    if not have_fit:
+        if not len(usable):
+            return RCheck(
+                status="r_failed",
+                detail="R reached no optimum other than spikes either, so there is nothing to compare.",
+            )
+        check.detail = "R converged to a fit that is no spike, where ours failed."
+    elif gain > LOGLIK_TOLERANCE:
+        check.detail = f"R found a higher optimum, by {gain:.2f} in log-likelihood."
+    elif len(usable) and same_fit(ours, loglik, theirs, runs.loglik[best]):
+        check.status, check.detail = "agree", "R reached the same fit."
+    elif not np.isfinite(runs.loglik[0]):
+        return RCheck(
+            status="r_failed", detail="R failed when started at our answer, and did not reach it otherwise."
+        )
+    elif not same_fit(ours, loglik, runs.mixture[0], runs.loglik[0]):
+        theirs, best = runs.mixture[0], 0
+        check.detail = "Started at our answer, R moved away from it or found another log-likelihood there."
+    else:
+        early = len(usable) and (runs.status[best] == Status.not_converged or gain > -LOGLIK_TOLERANCE)
+        ended = (
+            "stopped early" if early else "ended at a lower optimum" if len(usable) else "found only spikes"
+        )
+        lower = f" ({abs(gain):.2g} lower in log-likelihood)" if len(usable) else ""
+        check.status, check.detail = (
+            "agree",
+            f"On its own R {ended}{lower}; started at our answer, it stays there.",
+        )
+    if have_fit and (spiky & (runs.loglik > loglik + LOGLIK_TOLERANCE)).any():
+        check.detail += " R also found a spike with a higher likelihood, which is no estimate."
+    mine, other = np.hstack([ours.vector, loglik]), np.hstack([theirs.vector, runs.loglik[best]])
+    numbers = {"ours": mine, "theirs": other, "differences": other - mine, "tolerances": tolerances(ours)}
+    return RCheck.model_validate(dict(check) | {name: row.tolist() for name, row in numbers.items()})

@@ -1,0 +1,253 @@
+"""The one place that joins the stages: spec, read, analysis, report."""
+
+import hashlib
+import html
+import os
+import warnings
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import pandas as pd
+
+from mixreport.analysis import exports
+from mixreport.analysis.comparison import Comparison, compare, values_to_compare
+from mixreport.analysis.feasibility import Progress, assess_study
+from mixreport.analysis.plan import run_plan
+from mixreport.analysis.screen import run_screen
+from mixreport.analysis.simulation import run_simulation
+from mixreport.errors import InputError, MixreportWarning, SetupError
+from mixreport.rbridge.session import RFailed, RSession
+from mixreport.read.matrix import read_matrix
+from mixreport.read.r_result import read_r_result
+from mixreport.read.study import Data, read_study
+from mixreport.report import tables
+from mixreport.report.html import render_html
+from mixreport.report.output import write_document
+from mixreport.results import Plan, Report, Results, Screen, Simulation, load_results, stored_file
+from mixreport.spec import PlanSpec, ScreenSpec, SimulationSpec, build_spec, validated
+
+Stored = TypeVar("Stored", bound=Results)
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(eq=False, repr=False)
+class Outcome(Generic[Stored]):
+    """`results` is all that the report needs. `notices` are for the user alone, and are never saved."""
+
+    results: Stored
+    notices: list[str] = field(default_factory=list)
+    inputs: list[Path] = field(default_factory=list)
+    exports: dict[str, bytes] = field(default_factory=dict)
+
+    def save(self, folder: PathLike, *, pdf: bool = True) -> list[Path]:
+        """Write the HTML, the PDF, the tables and the stored results into `folder`, and return their paths."""
+        written, messages = write_document(self.results, Path(folder), self.exports, self.inputs, pdf)
+        for message in messages:
+            warnings.warn(message, MixreportWarning, stacklevel=2)
+        return written
+
+    def html(self) -> str:
+        """The report as one self-contained page."""
+        return render_html(self.results)
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles out of the notebook.
+        return f'<iframe srcdoc="{html.escape(self.html())}" style="width:100%;height:42em;border:1px solid #ccc"></iframe>'
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.results.title}>"
+
+
+class Analysis(Outcome[Report]):
+    """A feasibility analysis."""
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row per marker and stratum, as in summary.csv."""
+        return tables.summary(self.results)
+
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        """A row per marker, stratum, method and parameter, as in estimates.csv."""
+        return tables.estimates(self.results)
+
+
+class Screening(Outcome[Screen]):
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row per marker, best first, as in screen.csv."""
+        return tables.ranking(self.results)
+
+
+class SimulationStudy(Outcome[Simulation]):
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row per case, size, method and parameter, as in bias.csv."""
+        return tables.bias(self.results)
+
+
+class SamplePlan(Outcome[Plan]):
+    @property
+    def n(self) -> int | None:
+        """The subjects needed, or None if no practical number is enough."""
+        return self.results.curves[0].needed
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The chance of recovery by sample size, as in plan.csv."""
+        return tables.chances(self.results)
+
+
+def _silent(task: str, done: int, total: int) -> None:
+    pass
+
+
+def _as_data(source: Any) -> Data:
+    if isinstance(source, str | os.PathLike):
+        return Path(source).expanduser()
+    if isinstance(source, pd.Series):
+        return source.to_frame("value" if source.name is None else source.name)
+    if not isinstance(source, pd.DataFrame):
+        raise InputError(
+            f"The data must be a file's path or a pandas DataFrame, not {type(source).__name__}."
+        )
+    return source
+
+
+def _paths(*sources: Any) -> list[Path]:
+    return [Path(source).absolute() for source in sources if isinstance(source, str | os.PathLike)]
+
+
+def _labels_setting(metadata: Any) -> Path | None:
+    """What the spec records for a labels sheet, which may be a data frame."""
+    sheet = None if metadata is None else _as_data(metadata)
+    return Path("data frame") if isinstance(sheet, pd.DataFrame) else sheet
+
+
+def analyze(
+    frame_or_path: Any = None,
+    *,
+    study: PathLike | None = None,
+    metadata: Any = None,
+    group: str | None = None,
+    case: Any = None,
+    control: Any = None,
+    markers: Any = None,
+    by: Any = None,
+    r_check: bool | None = None,
+    seed: int | None = None,
+    progress: Progress = _silent,
+    **settings: Any,
+) -> Analysis:
+    """Assess whether each marker alone could find the groups without their labels.
+
+    The arguments, and any further key of the study file, mean what the flags of `mixreport report`
+    mean, and override the `study` file. Without `group`, the data are taken as unlabelled. The R
+    check is on unless `r_check` is False; if R is missing, the result says so and a warning is given.
+
+    >>> import numpy as np
+    >>> groups = np.repeat(["control", "case"], 100)
+    >>> frame = pd.DataFrame({"group": groups, "tau": np.random.default_rng(0).normal(5 * (groups == "case"))})
+    >>> analyze(frame, group="group", case="case", r_check=False).summary["verdict"].tolist()
+    ['feasible']
+    """
+    named = {
+        "group": group,
+        "case": case,
+        "control": control,
+        "markers": markers,
+        "by": by,
+        "r_check": r_check,
+        "seed": seed,
+    }
+    spec = build_spec(
+        None if study is None else Path(study), settings | named | {"metadata": _labels_setting(metadata)}
+    )
+    if frame_or_path is None and spec.data is None:
+        raise InputError("Name the data file, on the command line or as `data` in the study file.")
+    data = _as_data(spec.data if frame_or_path is None else frame_or_path)
+    sheet = spec.metadata if metadata is None else _as_data(metadata)
+    with RSession() if spec.r_check or spec.export_rds else nullcontext() as session:
+        progress("Reading", 0, 1)
+        read = read_study(data, sheet, spec)
+        try:
+            if session is not None and (spec.require_r or spec.export_rds):
+                session.ready()
+            report, assessed = assess_study(read, spec, session, progress)
+            files = exports.rds_files(session, assessed) if session is not None and spec.export_rds else {}
+        except RFailed as error:
+            raise SetupError(f"R is required here. {error}") from None
+        if session is not None and session.trouble is not None:
+            warnings.warn(f"Not cross-checked in R. {session.trouble}", MixreportWarning, stacklevel=2)
+    if spec.export_subjects:
+        files["subject-probabilities.csv"] = tables.as_csv(exports.subject_table(read, assessed))
+    if spec.export_data:
+        files["analysed-data.csv"] = content = tables.as_csv(exports.analysed_table(read))
+        if report.replay.source == "export":
+            report.replay.md5 = hashlib.md5(content, usedforsecurity=False).hexdigest()
+    report.exports = list(files)
+    return Analysis(report, read.files.notices, _paths(data, sheet, study), files)
+
+
+def screen(
+    frame_or_path: Any, *, metadata: Any = None, progress: Progress = _silent, **settings: Any
+) -> Screening:
+    """Rank many markers by their evidence of two groups. Settings are the flags of `mixreport screen`."""
+    spec = validated(ScreenSpec, settings | {"metadata": _labels_setting(metadata)})
+    data, sheet = _as_data(frame_or_path), None if metadata is None else _as_data(metadata)
+    progress("Reading", 0, 1)
+    matrix = read_matrix(data, sheet, spec)
+    results, responsibilities = run_screen(matrix, spec, progress)
+    files = {"responsibilities.csv": tables.as_csv(responsibilities)} if spec.export_subjects else {}
+    results.exports = list(files)
+    return Screening(results, matrix.files.notices, _paths(data, sheet), files)
+
+
+def simulate(*, progress: Progress = _silent, **settings: Any) -> SimulationStudy:
+    """Bias and spread of the estimators by simulation. Settings are the flags of `mixreport simulate`."""
+    return SimulationStudy(run_simulation(validated(SimulationSpec, settings), progress))
+
+
+def plan(pilot: PathLike | None = None, *, progress: Progress = _silent, **settings: Any) -> SamplePlan:
+    """The sample size at which a blind fit finds the groups. Settings are the flags of `mixreport plan`."""
+    spec = validated(PlanSpec, settings | {"pilot": pilot})
+    return SamplePlan(run_plan(spec, progress), inputs=_paths(spec.pilot and stored_file(spec.pilot)))
+
+
+def validate(
+    result: PathLike,
+    data: Any = None,
+    *,
+    study: PathLike | None = None,
+    marker: str | None = None,
+    stratum: str | None = None,
+    **settings: Any,
+) -> Comparison:
+    """Compare an R fit (a saved mixEM or Mclust object, or a table of estimates) with ours on the same values."""
+    theirs = read_r_result(Path(result))
+    spec = build_spec(None if study is None else Path(study), settings | {"markers": marker})
+    if data is not None or spec.data is not None:
+        return compare(
+            theirs,
+            values_to_compare(
+                read_study(_as_data(spec.data if data is None else data), spec.metadata, spec), stratum
+            ),
+        )
+    if theirs.values is None:
+        raise InputError(f"{Path(result).name} holds no data. Give them with --data FILE --marker COL.")
+    return compare(theirs, theirs.values)
+
+
+def load(path: PathLike) -> Outcome[Any]:
+    """Open stored results (the JSON file, or its folder). `save` then rebuilds the report without the data."""
+    results = load_results(Path(path))
+    kinds: dict[str, Any] = {
+        "report": Analysis,
+        "screen": Screening,
+        "simulation": SimulationStudy,
+        "plan": SamplePlan,
+    }
+    return kinds[results.kind](results)

@@ -1,0 +1,189 @@
+"""What the commands print. Results go to stdout; progress, warnings and errors go to stderr."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from mixreport.errors import MixreportWarning
+from mixreport.report import text
+from mixreport.report.headline import headline, ranked
+from mixreport.results import Intake, Plan, Report, Screen, Simulation
+
+_MOST_ROWS = 15
+
+
+def _encodable(line: str, stream: Any) -> str:
+    encoding = stream.encoding or "utf-8"
+    return text.printable(line).encode(encoding, "replace").decode(encoding)
+
+
+def say(line: str = "") -> None:
+    print(_encodable(line, sys.stdout))
+
+
+def tell(line: str) -> None:
+    print(_encodable(line, sys.stderr), file=sys.stderr)
+
+
+@contextmanager
+def working() -> Iterator[Callable[[str, int, int], None]]:
+    """A progress bar if stderr is a terminal, and then the warnings raised meanwhile as plain lines."""
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    bar = Progress(
+        *columns,
+        console=Console(stderr=True),
+        transient=True,
+        disable=not sys.stderr.isatty(),
+        redirect_stdout=False,
+    )
+    with warnings.catch_warnings(record=True) as caught, bar:
+        warnings.simplefilter("always", MixreportWarning)
+        task = bar.add_task("Starting", total=None)
+        yield lambda what, done, total: bar.update(task, description=what, completed=done, total=total + 1e-9)
+    for message in dict.fromkeys(str(each.message) for each in caught):
+        tell(f"Warning: {message}")
+
+
+def _table(header: list[str], rows: Iterable[Iterable[Any]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for title in header:
+        table.add_column(title, overflow="fold")
+    for row in rows:
+        table.add_row(
+            *(Text(_encodable(text.BLANK if cell is None else str(cell), sys.stdout)) for cell in row)
+        )
+    Console(width=None if sys.stdout.isatty() else 160).print(table)
+
+
+def _show_intake(intake: Intake, taken: str, notices: list[str]) -> None:
+    say(f"Read {text.counted(intake.rows, 'row')}. Markers taken: {taken}.")
+    if unused := [f"{name} ({reason})" for name, reason in intake.unused_columns.items()]:
+        say(f"Columns left out: {', '.join(unused[:60])}{' and more' if len(unused) > 60 else ''}.")
+    for reason, count in intake.left_out.items():
+        say(f"Left out: {text.counted(count, 'row')} that {reason}.")
+    for line in intake.notes + notices:
+        say(line)
+
+
+def _show_report(report: Report, notices: list[str]) -> None:
+    _show_intake(report.intake, ", ".join(dict.fromkeys(panel.marker for panel in report.panels)), notices)
+    panels, labelled = ranked(report.panels), report.intake.groups is not None
+    for panel in panels:
+        if panel.verdict == "not_assessable":
+            say(f"Not assessed: {text.panel_title(panel)}. {panel.reason}")
+        for note in panel.cautions:
+            if note.code in ("zeros", "missing_code"):
+                say(f"Check {text.panel_title(panel)}: {note.message}")
+    say()
+    _table(
+        ["Marker", *(["DI", "Band", "Recovery"] if labelled else ["DI at least"]), "Verdict", "R check"],
+        (
+            [
+                text.panel_title(panel),
+                *(
+                    [
+                        text.fixed(panel.di.value),
+                        panel.band,
+                        text.percent(panel.recovery and panel.recovery.value),
+                    ]
+                    if labelled
+                    else [text.fixed(panel.evidence and panel.evidence.di_fitted_low)]
+                ),
+                panel.verdict,
+                panel.r_check.status,
+            ]
+            for panel in panels[:_MOST_ROWS]
+        ),
+    )
+    if len(panels) > _MOST_ROWS:
+        say(f"and {len(panels) - _MOST_ROWS} more in summary.csv")
+    head = headline(report)
+    say(f"\n{head.question} {head.finds}\n{head.r_check}")
+
+
+def _show_screen(screen: Screen, notices: list[str]) -> None:
+    table: Any = screen.table
+    _show_intake(
+        screen.intake,
+        f"{len(table['marker']):,}, of which {table['status'].count('converged'):,} could be ranked",
+        notices,
+    )
+    columns = zip(
+        table["rank"],
+        table["marker"],
+        map(text.fixed, table["score"]),
+        map(text.p_value, table["fdr"]),
+        table["status"],
+        strict=True,
+    )
+    _table(
+        ["Rank", "Marker", "Score", "FDR", "Status"],
+        (row for row, _ in zip(columns, range(10), strict=False)),
+    )
+
+
+def _show_simulation(simulation: Simulation) -> None:
+    rows: dict[tuple[str, int, str, int], list[str]] = {}
+    for cell in simulation.cells:
+        pair = (cell.relative_bias, cell.relative_mcsd)
+        rows.setdefault((cell.case, cell.n, cell.method, cell.failures), []).append(
+            f"{text.fixed(pair[0], 3)} ({text.fixed(pair[1], 3)})"
+        )
+    say("Relative bias (relative MCSD):")
+    names = [cell.parameter for cell in simulation.cells[:5]]
+    _table(
+        ["Case", "n", "Method", "Failed", *names],
+        [[*key, *cells] for key, cells in rows.items()][-_MOST_ROWS:],
+    )
+    if len(rows) > _MOST_ROWS:
+        say(f"and {len(rows) - _MOST_ROWS} more in bias.csv")
+
+
+def _show_plan(plan: Plan) -> None:
+    _table(
+        ["Subjects", "Chance", ""],
+        (
+            [point.size, text.percent(point.value), "#" * round(30 * point.value)]
+            for point in plan.curves[0].points
+        ),
+    )
+    for line in ["", plan.statement, *plan.cautions]:
+        say(line)
+
+
+def show(outcome: Any, written: list[Path]) -> None:
+    results = outcome.results
+    if isinstance(results, Report):
+        _show_report(results, outcome.notices)
+    elif isinstance(results, Screen):
+        _show_screen(results, outcome.notices)
+    elif isinstance(results, Simulation):
+        _show_simulation(results)
+    else:
+        _show_plan(results)
+    show_written(written)
+
+
+def show_written(written: list[Path]) -> None:
+    if written:
+        say(
+            f"Wrote into {written[0].parent}: {', '.join(path.name for path in written[:10])}{' and more' if len(written) > 10 else ''}"
+        )
+
+
+def show_comparison(comparison: Any) -> None:
+    say(f"Compared on {comparison.scope}.")
+    rows = (
+        [name, *(text.significant(None if number != number else number, 6) for number in numbers)]
+        for name, *numbers in comparison.rows
+    )
+    _table(["", "mixreport", "R", "Difference", "Tolerance"], rows)
+    say(f"\n{'AGREE' if comparison.agrees else 'DIFFER'} ({comparison.cause}): {comparison.explanation}")

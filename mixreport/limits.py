@@ -1,0 +1,28 @@
+"""How much input is accepted. Each limit is far above real use; past it, the refusal is quick."""
+
+from mixreport.errors import InputError
+
+FILE_BYTES = 1_000_000_000
+UNPACKED_BYTES = 1_000_000_000
+STUDY_BYTES = 1_000_000
+ROWS = 5_000_000
+COLUMNS = 100_000
+CELLS = 100_000_000
+PANELS = 400
+
+
+def check_size(name: str, size: int, limit: int, what: str = "is") -> None:
+    if size > limit:
+        raise InputError(
+            f"{name} {what} over the limit of {limit / 1e6:,.0f} MB. Keep only what you need of it."
+        )
+
+
+def check_shape(name: str, rows: int, columns: int) -> None:
+    for count, limit, what in (
+        (rows, ROWS, "rows"),
+        (columns, COLUMNS, "columns"),
+        (rows * columns, CELLS, "cells"),
+    ):
+        if count > limit:
+            raise InputError(f"{name} has more than the limit of {limit:,} {what}. Keep only those you need.")

@@ -1,0 +1,1 @@
+"""R, reached through rpy2 in a process of its own."""

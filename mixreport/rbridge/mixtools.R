@@ -1,0 +1,35 @@
+# What the worker asks of R. Each function takes numeric vectors and one text, and returns numbers.
+suppressPackageStartupMessages(library(mixtools))
+
+# One run: weight of component 2, means, SDs, log-likelihood, and whether it hit the step cap.
+run_once <- function(x, ...) {
+  cap <- 1000
+  tryCatch({
+    capture.output(fit <- suppressWarnings(normalmixEM(x, k = 2, maxit = cap, ...)))
+    c(fit$lambda[2], fit$mu, fit$sigma, fit$loglik, length(fit$all.loglik) > cap)
+  }, error = function(e) rep(NaN, 7))
+}
+
+# `starts` holds five numbers a start. `plan` is the number of mixtools' own starts, and their seed.
+fit_all <- function(x, starts, plan, text) {
+  given <- apply(matrix(starts, 5), 2, function(s) {
+    run_once(x, lambda = c(1 - s[1], s[1]), mu = s[2:3], sigma = s[4:5], maxrestarts = 0)
+  })
+  set.seed(plan[2])
+  as.numeric(c(given, replicate(plan[1], run_once(x, maxrestarts = 2))))
+}
+
+save_fit <- function(x, fit, unused, path) {
+  lambda <- c(1 - fit[1], fit[1])
+  terms <- sapply(1:2, function(k) log(lambda[k]) + dnorm(x, fit[1 + k], fit[3 + k], log = TRUE))
+  top <- pmax(terms[, 1], terms[, 2])
+  density <- top + log(rowSums(exp(terms - top)))
+  posterior <- exp(terms - density)
+  colnames(posterior) <- c("comp.1", "comp.2")
+  object <- list(
+    x = x, lambda = lambda, mu = fit[2:3], sigma = fit[4:5], loglik = sum(density), posterior = posterior,
+    all.loglik = sum(density), restarts = 0, ft = "normalmixEM"
+  )
+  saveRDS(structure(object, class = "mixEM"), path)
+  0
+}

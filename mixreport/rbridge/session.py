@@ -1,0 +1,135 @@
+"""Starting, asking and ending the R worker."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from mixreport.errors import SetupError
+
+TIME_LIMIT = 30.0
+# After this many crashes or hangs, R is not started again.
+MOST_LOSSES = 2
+
+
+class RUnavailable(SetupError):
+    """R, rpy2 or mixtools is missing; `part` says which."""
+
+    def __init__(self, message: str, part: str = "R") -> None:
+        super().__init__(message)
+        self.part = part
+
+
+class RFailed(RuntimeError):
+    """R was there, but crashed, hung or raised an error."""
+
+
+class RSession:
+    """A worker that starts at once, warms up while Python computes, and ends with the `with` block."""
+
+    def __init__(self, time_limit: float = TIME_LIMIT) -> None:
+        self.time_limit = time_limit
+        self.versions: dict[str, str] = {}
+        self._scratch = tempfile.TemporaryDirectory(prefix="mixreport-r-", ignore_cleanup_errors=True)
+        self._turn, self._life = threading.RLock(), threading.Lock()
+        self._closed, self._losses = False, 0
+        self.trouble: Exception | None = None
+        self._launch()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._life:
+            self._closed = True
+            self._process.kill()
+        with self._turn:
+            self._reap()
+        self._scratch.cleanup()
+
+    @property
+    def scratch(self) -> Path:
+        return Path(self._scratch.name)
+
+    def _launch(self) -> None:
+        # An R already running in this process leaves marks that would mislead the new one.
+        environment = {key: value for key, value in os.environ.items() if not key.startswith("R_SESSION_")}
+        environment |= {"TMPDIR": self._scratch.name, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        self._greeted = False
+        self._process: Any = subprocess.Popen(
+            [sys.executable, "-P", "-m", "mixreport.rbridge.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=environment | {"OPENBLAS_NUM_THREADS": "1"},
+            text=True,
+            start_new_session=True,
+        )
+
+    def _reap(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._process.stdout.close()
+        with suppress(OSError):
+            self._process.stdin.close()
+
+    def _exchange(self, request: Any) -> dict[str, Any]:
+        alarm = threading.Timer(self.time_limit, self._process.kill)
+        alarm.daemon = True
+        alarm.start()
+        line = ""
+        try:
+            with suppress(OSError, ValueError):
+                if request is not None:
+                    print(json.dumps(request), file=self._process.stdin, flush=True)
+                line = self._process.stdout.readline()
+            if not line.endswith("\n"):
+                alarm.join(0.05)
+                hung = alarm.finished.is_set()
+                raise self._lost(
+                    f"R gave no answer within {self.time_limit:g} s and was stopped."
+                    if hung
+                    else "R crashed.",
+                    hung,
+                )
+        finally:
+            alarm.cancel()
+        return json.loads(line)
+
+    def _lost(self, message: str, hung: bool) -> RFailed:
+        self._reap()
+        self._losses += 1
+        with self._life:
+            # A hang costs the whole time limit, so it gets no second chance.
+            if hung or self._closed or self._losses >= MOST_LOSSES:
+                self.trouble = RFailed(f"{message} It was not started again.")
+            else:
+                self._launch()
+        return RFailed(message)
+
+    def ready(self) -> None:
+        """Wait until R has loaded mixtools."""
+        with self._turn:
+            if self.trouble is None and not self._greeted:
+                greeting, self._greeted = self._exchange(None), True
+                if "error" in greeting:
+                    self.trouble = RUnavailable(greeting["error"], greeting["part"])
+                else:
+                    self.versions = greeting
+            if self.trouble is not None:
+                raise self.trouble
+
+    def call(self, name: str, vectors: Sequence[Sequence[float]], text: str = "") -> list[float]:
+        """Call a function of mixtools.R."""
+        with self._turn:
+            self.ready()
+            answer = self._exchange([name, vectors, text])
+        if "error" in answer:
+            raise RFailed(f"R stopped with: {answer['error']}")
+        return answer["numbers"]

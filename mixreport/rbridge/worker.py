@@ -1,0 +1,76 @@
+"""The R process: one JSON request a line in, one JSON answer a line out.
+
+R swallows Ctrl-C, prints to stdout and refuses other threads. In a process of its own it can do none
+of that to the caller, and it can be ended.
+"""
+
+import json
+import os
+import queue
+import threading
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+_INSTALL_R = "Debian or Ubuntu: apt install r-base-dev r-cran-mixtools; conda: use environment.yml"
+
+
+def _start() -> tuple[Any, dict[str, str]]:
+    """The R interface and its versions, or None and what is wrong with the cure."""
+    try:
+        from rpy2 import situation
+    except ImportError:
+        return None, {
+            "part": "rpy2",
+            "error": f'rpy2 is not installed. Install R ({_INSTALL_R}), then mixreport with the extra [r]: pip install ".[r]".',
+        }
+    try:
+        if not Path(situation.get_r_home() or "/no R").is_dir():
+            return None, {
+                "part": "R",
+                "error": f"R was not found. Install it ({_INSTALL_R}), or correct R_HOME.",
+            }
+        from rpy2 import rinterface
+
+        rinterface.initr()
+    except Exception as error:
+        cure = "If the two versions do not match: pip install --force-reinstall --no-cache-dir 'rpy2-rinterface<3.6.6'."
+        return None, {"part": "rpy2", "error": f"rpy2 cannot start this R ({str(error)[:200]}). {cure}"}
+    try:
+        rinterface.evalr(Path(__file__).with_name("mixtools.R").read_text())
+    except Exception:
+        return None, {
+            "part": "mixtools",
+            "error": 'R cannot load mixtools. In R, run install.packages("mixtools").',
+        }
+    r, mixtools = rinterface.evalr('c(as.character(getRversion()), as.character(packageVersion("mixtools")))')
+    return rinterface, {"R": r, "mixtools": mixtools, "rpy2": metadata.version("rpy2")}
+
+
+def main() -> None:
+    answers, questions = os.fdopen(os.dup(1), "w"), os.fdopen(os.dup(0))
+    quiet = os.open(os.devnull, os.O_RDWR)
+    os.dup2(quiet, 0)
+    os.dup2(quiet, 1)
+    requests: queue.Queue[str] = queue.Queue()
+
+    def listen() -> None:
+        for line in questions:
+            requests.put(line)
+        os._exit(0)  # the caller is gone, perhaps killed: never outlive it, even in mid-fit
+
+    threading.Thread(target=listen, daemon=True).start()
+    interface, greeting = _start()
+    print(json.dumps(greeting), file=answers, flush=True)
+    while interface is not None:
+        name, vectors, text = json.loads(requests.get())
+        try:
+            arguments = [*map(interface.FloatSexpVector, vectors), interface.StrSexpVector([text])]
+            answer: dict[str, Any] = {"numbers": list(interface.globalenv[name](*arguments))}
+        except Exception as error:
+            answer = {"error": " ".join(str(error).split())[:300]}
+        print(json.dumps(answer), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    main()

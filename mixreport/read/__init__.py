@@ -1,0 +1,1 @@
+"""A spec and its files in, a `Study` out."""

@@ -1,0 +1,166 @@
+"""Who is analysed: each subject's group and stratum, and every row left out, by reason."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mixreport.core.arrays import Array
+from mixreport.core.sample import CASE, CONTROL, UNKNOWN
+from mixreport.errors import InputError, listing
+from mixreport.read import selection
+from mixreport.read.columns import Column, Dataset
+from mixreport.read.roles import subject_columns
+from mixreport.read.selection import Subset
+from mixreport.read.visits import Subjects, one_per_subject, refuse_repeats, visit_order
+from mixreport.results import Condition, Groups
+from mixreport.spec import Reading
+
+
+@dataclass(frozen=True, eq=False)
+class Stratum:
+    """`conditions` pick the same rows in R, or are None where a plain reading of the file cannot."""
+
+    name: str
+    subjects: Subjects
+    conditions: list[Condition] | None
+
+
+@dataclass(eq=False)
+class Cohort:
+    """`labels`, `levels` (the group column's own level) and `ids` have an entry per row of the data."""
+
+    labels: Array
+    levels: Array
+    ids: Array | None = None
+    groups: Groups | None = None
+    strata: list[Stratum] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
+    roles: list[tuple[Column, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def keep(self, kept: Subset, wanted: Subset, reason: str) -> Subset:
+        if lost := int((kept.mask & ~wanted.mask).sum()):
+            self.left_out[reason] += lost
+        return selection.both(kept, wanted)
+
+
+def select_cohort(dataset: Dataset, spec: Reading, by: tuple[str, ...] = ()) -> Cohort:
+    size = len(dataset.data.table.lines)
+    cohort = Cohort(np.full(size, UNKNOWN, np.int8), np.full(size, "", object))
+    kept = Subset("", np.ones(size, bool), [], [])
+    for expression in (part for text in spec.where for part in selection.comparisons(text)):
+        subset = selection.where(dataset, expression, np.flatnonzero(kept.mask))
+        kept = cohort.keep(kept, subset, f"do not meet {expression}")
+        cohort.roles += [(column, "selects rows") for column in subset.columns]
+        if not kept.mask.any():
+            raise InputError(f"No row of {dataset.data.table.name} is left after --where {expression!r}.")
+    if spec.group is not None:
+        kept = _assign_groups(cohort, dataset.group_column(spec.group), spec, kept)
+    subsets = selection.strata(dataset, by, kept)
+    anywhere = np.any([subset.mask for subset in subsets], axis=0) if subsets else np.zeros(size, bool)
+    if not anywhere.any():
+        raise InputError(f"No row of {dataset.data.table.name} falls in any stratum of --by {listing(by)}.")
+    kept = cohort.keep(kept, Subset("", anywhere, [], []), "fall in no stratum")
+    cohort.roles += [(column, "defines strata") for column in subsets[0].columns]
+    if spec.id is not None:
+        _count_subjects_once(cohort, dataset, spec, subsets, kept)
+        return cohort
+    for subset in subsets:
+        for column in () if spec.independent_rows else subject_columns(dataset.data):
+            refuse_repeats(column, np.flatnonzero(subset.mask))
+        cohort.strata.append(Stratum(subset.name, Subjects(np.flatnonzero(subset.mask)), subset.conditions))
+    return cohort
+
+
+def _assign_groups(cohort: Cohort, column: Column, spec: Reading, kept: Subset) -> Subset:
+    levels = column.levels
+    present = [level for level in np.unique(levels.index[kept.mask]) if level >= 0]
+    has = f"Column {column.name!r} has the levels {listing(levels.names[level] for level in present)}."
+    if not spec.case:
+        raise InputError(f"{has} Say which are the cases with --case.")
+    cases = sorted({levels.find(name) for name in spec.case})
+    controls = sorted({levels.find(name) for name in spec.control}) or [
+        level for level in present if level not in cases
+    ]
+    if not spec.control and len(present) > 2:
+        raise InputError(f"{has} Say which are the controls with --control; repeat it to pool levels.")
+    if shared := set(cases) & set(controls):
+        raise InputError(f"The level {levels.names[shared.pop()]!r} is given as both case and control.")
+    for chosen, side in ((cases, "cases"), (controls, "controls")):
+        if not set(chosen) & set(present):
+            raise InputError(f"{has} That leaves no {side}; two groups are needed.")
+    case, control = selection.among(column, cases), selection.among(column, controls)
+    cohort.labels[case.mask], cohort.labels[control.mask] = CASE, CONTROL
+    cohort.levels = np.array([*levels.names, ""], object)[levels.index]
+    cohort.roles.append((column, "the groups"))
+    cohort.groups = Groups(
+        column=column.name,
+        case=[levels.names[level] for level in cases],
+        control=[levels.names[level] for level in controls],
+        case_rows=case.conditions,
+        control_rows=control.conditions,
+    )
+    others = [level for level in present if level not in cases + controls]
+    # Naming each of very many levels could amount to listing subjects.
+    for pooled in [[level] for level in others] if len(others) <= 12 else [others]:
+        which = levels.names[pooled[0]] if len(pooled) == 1 else "another level"
+        reason = f"are neither case nor control ({column.name} is {which})"
+        kept = cohort.keep(kept, Subset("", ~np.isin(levels.index, pooled), [], []), reason)
+    return kept
+
+
+def _count_subjects_once(
+    cohort: Cohort, dataset: Dataset, spec: Reading, subsets: list[Subset], kept: Subset
+) -> None:
+    assert spec.id is not None
+    column, visit, times = dataset.column(spec.id), spec.visit or "first", None
+    cohort.roles.append((column, "the ID"))
+    cohort.ids, keys = column.ids, column.id_keys
+    kept = cohort.keep(kept, Subset("", keys != "", [], []), "have no ID")
+    if spec.time is not None:
+        cohort.roles.append((dataset.column(spec.time), "orders visits"))
+        if visit != "mean":
+            times = visit_order(dataset.column(spec.time), np.flatnonzero(kept.mask))
+            kept = cohort.keep(kept, Subset("", ~np.isnan(times), [], []), f"have no {spec.time}")
+    used, repeats, changed = np.zeros(len(keys), bool), False, set[str]()
+    for subset in subsets:
+        rows = np.flatnonzero(subset.mask & kept.mask)
+        subjects = one_per_subject(rows, keys, times, visit)
+        switched = set(keys[rows[cohort.labels[rows] == CASE]]) & set(
+            keys[rows[cohort.labels[rows] == CONTROL]]
+        )
+        if switched and visit == "mean":
+            place, cell = column.cell(next(row for row in rows if keys[row] in switched))
+            raise InputError(
+                f"{place}: {cell!r} is a case at one visit and a control at another. Use --visit first or last."
+            )
+        # A label that was written down at one visit only still names the subject.
+        known = (
+            {keys[row]: row for row in rows[cohort.labels[rows] != UNKNOWN]}
+            if len(rows) > len(subjects.rows)
+            else {}
+        )
+        for row in subjects.rows[cohort.labels[subjects.rows] == UNKNOWN]:
+            if keys[row] in known and keys[row] not in switched:
+                cohort.labels[row], cohort.levels[row] = (
+                    cohort.labels[known[keys[row]]],
+                    cohort.levels[known[keys[row]]],
+                )
+        changed |= switched
+        repeats |= len(subjects.rows) < len(rows)
+        used[rows if visit == "mean" else subjects.rows] = True
+        cohort.strata.append(
+            Stratum(
+                subset.name, subjects, subset.conditions if len(subjects.rows) == subset.mask.sum() else None
+            )
+        )
+    cohort.keep(kept, Subset("", used, [], []), "are other visits of a subject already counted")
+    if repeats:
+        order = f"in the order of {spec.time}" if spec.time else "in the order of the file"
+        how = "the mean of their visits" if visit == "mean" else f"their {visit} visit, {order}"
+        cohort.notes.append(f"Each subject counts once per stratum, by {how}.")
+    if changed:
+        cohort.notes.append(
+            f"Subjects who change group between visits: {len(changed):,}. The visit used decides."
+        )

@@ -1,0 +1,199 @@
+"""`--where` and `--by`: which rows count, and in which stratum. Expressions are parsed, never run."""
+
+import itertools
+import math
+import operator
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from mixreport import limits
+from mixreport.core.arrays import Array
+from mixreport.errors import InputError, listing
+from mixreport.read.columns import Column, Dataset, level_key
+from mixreport.read.numbers import Kind
+from mixreport.read.table import fold
+from mixreport.results import Condition
+
+_OPERATORS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<=": operator.le,
+    ">=": operator.ge,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+_QUOTED = r"""'[^']*'|"[^"]*"|`[^`]*`"""
+_COMPARISON = re.compile(rf"\s*({_QUOTED}|[^<>=!]+?)\s*(==|!=|<=|>=|<|>|=)\s*({_QUOTED}|[^<>=!\s].*?)\s*")
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_WINDOW = re.compile(rf"({_NUMBER})\s*(?:(?:-|–|to|\.\.)\s*({_NUMBER})|(\+))")
+
+
+@dataclass(frozen=True, eq=False)
+class Subset:
+    """Rows picked by a named rule. `conditions` say the same for R, or are None where they cannot."""
+
+    name: str
+    mask: Array
+    conditions: list[Condition] | None
+    columns: list[Column]
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if re.fullmatch(_QUOTED, text) else text
+
+
+def _is_numeric(column: Column) -> bool:
+    return bool((column.kinds == Kind.number).sum() >= (column.kinds == Kind.text).sum())
+
+
+def among(column: Column, levels: list[int], name: str = "") -> Subset:
+    spellings = [word for level in levels for word in column.levels.spellings[level]]
+    condition = Condition(column=column.position + 1, test="in", levels=spellings)
+    return Subset(
+        name, np.isin(column.levels.index, levels), [condition] if column.joined is None else None, [column]
+    )
+
+
+def _compared(column: Column, test: str, other: float | Column, rows: Array, name: str = "") -> Subset:
+    columns = [column, other] if isinstance(other, Column) else [column]
+    left, right = (
+        column.checked_values(rows),
+        other.checked_values(rows) if isinstance(other, Column) else other,
+    )
+    mask = _OPERATORS[test](left, right) & ~np.isnan(left) & ~np.isnan(right)
+    side = {"other": other.position + 1} if isinstance(other, Column) else {"value": other}
+    condition = Condition.model_validate({"column": column.position + 1, "test": test, **side})
+    return Subset(name, mask, [condition] if all(each.plain for each in columns) else None, columns)
+
+
+def both(first: Subset, second: Subset, name: str = "") -> Subset:
+    conditions = (
+        None
+        if first.conditions is None or second.conditions is None
+        else first.conditions + second.conditions
+    )
+    return Subset(name, first.mask & second.mask, conditions, first.columns + second.columns)
+
+
+def comparisons(expression: str) -> list[str]:
+    """Split "a > 1 and b == x" at each `and` that stands between two comparisons."""
+    masked = re.sub(_QUOTED, lambda quoted: "_" * len(quoted[0]), expression)
+    parts, start = [], 0
+    for joint in re.finditer(r"\s(and|or|&&?|\|\|?)\s", masked, re.IGNORECASE):
+        if re.search("[<>=]", masked[start : joint.start()]) and re.search("[<>=]", masked[joint.end() :]):
+            if joint[1].lower() in ("or", "|", "||"):
+                raise InputError(
+                    f"--where {expression!r}: 'or' is not supported. Exclude the other levels with !=."
+                )
+            parts.append(expression[start : joint.start()].strip())
+            start = joint.end()
+    return [*parts, expression[start:].strip()]
+
+
+def where(dataset: Dataset, expression: str, rows: Array) -> Subset:
+    """One comparison. A row whose cell is missing fails it. Only `rows` need be readable."""
+    parsed = _COMPARISON.fullmatch(expression)
+    if parsed is None:
+        raise InputError(
+            f"--where {expression!r} is not a comparison. Write it like 'age >= 18' or 'sex == female'."
+        )
+    column, test, right = (
+        dataset.column(_unquoted(parsed[1])),
+        "==" if parsed[2] == "=" else parsed[2],
+        parsed[3],
+    )
+    is_number, ordered = re.fullmatch(_NUMBER, right), test not in ("==", "!=")
+    if right[0] == "`" or (right[0] not in "'\"" and not is_number and dataset.has(right)):
+        other = dataset.column(_unquoted(right))
+        if right[0] != "`" and not _is_numeric(column) and column.levels.lookup(right) is not None:
+            raise InputError(
+                f"--where {expression!r}: write '{right}' for the level, or `{right}` for the column."
+            )
+        if ordered or (_is_numeric(column) and _is_numeric(other)):
+            return _compared(column, test, other, rows, expression)
+        first, second = (
+            np.array([*map(level_key, each.levels.names), ""])[each.levels.index] for each in (column, other)
+        )
+        return Subset(
+            expression,
+            _OPERATORS[test](first, second) & (first != "") & (second != ""),
+            None,
+            [column, other],
+        )
+    if is_number and (ordered or column.complaint(rows) is None):
+        return _compared(column, test, float(right), rows, expression)
+    if ordered:
+        raise InputError(
+            f"--where {expression!r}: {right!r} is neither a number (with a decimal point) nor a column."
+        )
+    level = column.levels.find(_unquoted(right))
+    return among(
+        column,
+        [each for each in range(len(column.levels.names)) if (each == level) == (test == "==")],
+        expression,
+    )
+
+
+def _window(column: Column, text: str, rows: Array) -> Subset:
+    name, window = f"{column.name}={text}", _WINDOW.fullmatch(text)
+    if not _is_numeric(column) or window is None or column.levels.lookup(text) is not None:
+        level = column.levels.find(text)
+        return among(column, [level], f"{column.name}={column.levels.names[level]}")
+    from_low = _compared(column, ">=", float(window[1]), rows, name)
+    if window[2] is None:
+        return from_low
+    if float(window[2]) < float(window[1]):
+        raise InputError(f"--by {name!r}: the window ends below its start.")
+    # As with ages, a window of whole numbers takes 42.7 for 42.
+    whole = all(re.fullmatch(r"[-+]?\d+", end) for end in window.group(1, 2))
+    return both(from_low, _compared(column, "<" if whole else "<=", float(window[2]) + whole, rows), name)
+
+
+def _splits(dataset: Dataset, expression: str, rows: Array) -> list[Subset]:
+    name, _, parts = (expression, "", "") if dataset.has(expression) else expression.partition("=")
+    column = dataset.column(name)
+    if parts.strip():
+        return [
+            _window(column, text, rows)
+            for text in dict.fromkeys(part.strip() for part in parts.split(","))
+            if text
+        ]
+    present = np.unique(column.levels.index[rows])
+    if len(present) > limits.PANELS:
+        raise InputError(
+            f"--by {name!r} would make {len(present):,} strata. Give windows, as in --by '{name}=40-49,50-59'."
+        )
+    return [
+        among(column, [level], f"{column.name}={column.levels.names[level]}")
+        for level in present
+        if level >= 0
+    ]
+
+
+def strata(dataset: Dataset, expressions: tuple[str, ...], kept: Subset) -> list[Subset]:
+    """The strata of the kept rows; several `--by` are crossed."""
+    splits = [_splits(dataset, expression, np.flatnonzero(kept.mask)) for expression in expressions]
+    if (count := math.prod(map(len, splits))) > limits.PANELS:
+        raise InputError(
+            f"--by makes {count:,} strata, over the limit of {limits.PANELS} panels in a report."
+        )
+    crossed = []
+    for parts in itertools.product(*splits):
+        stratum = Subset("all", kept.mask, kept.conditions, [])
+        for part in parts:
+            stratum = both(stratum, part, ", ".join(each.name for each in parts))
+        if len(parts) < 2 or stratum.mask.any():
+            crossed.append(stratum)
+    return crossed
+
+
+def pick_stratum(names: list[str], wanted: str | None) -> str:
+    """The one stratum that `wanted` names, with or without its column."""
+    found = [
+        name for name in names if wanted is None or fold(wanted) in (fold(name), fold(name.partition("=")[2]))
+    ]
+    if len(found) != 1:
+        raise InputError(f"Choose one with --stratum: {listing(names)}.")
+    return found[0]

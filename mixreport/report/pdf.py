@@ -1,0 +1,56 @@
+"""Printing a page to PDF, with nothing fetched."""
+
+import contextlib
+import io
+import logging
+import re
+from typing import Any
+
+from mixreport.errors import SetupError
+
+PANGO_CURE = (
+    "Install pango. Debian or Ubuntu: apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 "
+    "fonts-dejavu-core; macOS: brew install pango; conda: use environment.yml."
+)
+
+
+class _MissingGlyphs(logging.Handler):
+    """WeasyPrint only logs a character that no font can draw."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.characters: dict[str, None] = {}
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if ".notdef" in (message := record.getMessage()):
+            self.characters |= dict.fromkeys(
+                chr(int(code, 16)) for code in re.findall(r"U\+([0-9A-F]+)", message)
+            )
+
+
+def _weasyprint() -> Any:
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):  # without pango it prints a banner before it raises
+            import weasyprint
+    except OSError as error:
+        raise SetupError(
+            f"The PDF could not be made: a system library is missing ({str(error)[:80]}). {PANGO_CURE}"
+        ) from None
+    return weasyprint
+
+
+def render_pdf(html: str) -> tuple[bytes, str | None]:
+    """The PDF, and a message if some of its characters could not be drawn."""
+    weasyprint, missing, log = _weasyprint(), _MissingGlyphs(), logging.getLogger("weasyprint")
+    fetcher = weasyprint.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
+    log.addHandler(missing)
+    try:
+        pdf = weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf()
+    finally:
+        log.removeHandler(missing)
+    if not missing.characters:
+        return pdf, None
+    return pdf, (
+        f"No installed font can draw {' '.join(list(missing.characters)[:12])}, so the PDF shows boxes there. Install one "
+        "(Debian or Ubuntu: apt install fonts-noto-cjk fonts-noto-core), then run `mixreport render` on this folder."
+    )

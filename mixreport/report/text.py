@@ -1,0 +1,125 @@
+"""Numbers and names as people read them, and users' text made safe for where it is going."""
+
+import math
+import re
+from typing import Any
+
+from mixreport.results import Interval, Panel
+
+BLANK = "–"
+VERDICTS = {
+    "feasible": "Feasible",
+    "borderline": "Borderline",
+    "not_feasible": "Not feasible",
+    "not_assessable": "Not assessable",
+}
+# A sign of its own for each verdict, so that colour is never the only cue.
+SIGNS = {"feasible": "●", "borderline": "◐", "not_feasible": "○", "not_assessable": "×"}
+R_STATUS = {"agree": "Agrees", "differ": "Differs", "r_failed": "R failed", "not_run": "Not cross-checked"}
+FAMILIES = {"normal": "normal", "lognormal": "log-normal", "weibull": "Weibull"}
+SCALES = {"normal": "raw values", "lognormal": "logs", "weibull": "Weibull"}
+_PARAMETERS = {
+    "mean": "Mean",
+    "sd": "SD",
+    "meanlog": "Log mean",
+    "sdlog": "Log SD",
+    "scale": "Scale",
+    "shape": "Shape",
+    "var": "Variance",
+}
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Without the characters that steer a terminal or turn the text after them around."""
+    return _CONTROLS.sub("\ufffd", text)
+
+
+def _signed(text: str) -> str:
+    return text.lstrip("-") if not text.strip("-0.,") else text.replace("-", "−")
+
+
+def fixed(value: float | None, decimals: int = 2) -> str:
+    return BLANK if value is None else _signed(f"{value:,.{decimals}f}")
+
+
+def significant(value: float | None, digits: int = 4) -> str:
+    if value is None:
+        return BLANK
+    if value == 0 or not 1e-4 <= abs(value) < 1e7:
+        return _signed(f"{value:.{digits - 1}g}")
+    return fixed(value, max(0, digits - 1 - math.floor(math.log10(abs(value)))))
+
+
+def percent(value: float | None) -> str:
+    if value is None:
+        return BLANK
+    return f"{100 * value:.2g}%" if 0 < value < 0.0095 else f"{100 * float(f'{value:.2f}'):.0f}%"
+
+
+def p_value(value: float | None) -> str:
+    return BLANK if value is None else "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def span(interval: Interval, decimals: int = 2) -> str:
+    return (
+        ""
+        if interval.low is None or interval.high is None
+        else f"{fixed(interval.low, decimals)} to {fixed(interval.high, decimals)}"
+    )
+
+
+def wrong_per_100(right: float | None) -> str:
+    if right is None:
+        return BLANK
+    return "under 1" if 100 * (1 - right) < 0.5 else f"{100 * (1 - right):.0f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def parameter_title(name: str, labelled: bool = True) -> str:
+    if name == "weight":
+        return "Share of cases" if labelled else "Weight of 2"
+    group = (", controls", ", cases")[name[-1] == "2"] if labelled else f" {name[-1]}"
+    return _PARAMETERS.get(name[:-1], name[:-1]) + group
+
+
+def panel_title(panel: Panel) -> str:
+    return panel.label if panel.stratum == "all" else f"{panel.label} ({panel.stratum})"
+
+
+def compact(cells: list[Any]) -> list[Any]:
+    """A column as short as a page needs it."""
+    return [
+        float(f"{cell:.4g}")
+        if isinstance(cell, float)
+        else printable(cell)
+        if isinstance(cell, str)
+        else cell
+        for cell in cells
+    ]
+
+
+def r_literal(value: Any) -> str:
+    """A value as R code. Text is escaped down to plain ASCII, so it can only ever be text."""
+    if isinstance(value, str):
+        safe = (
+            sign if sign.isascii() and sign.isprintable() and sign not in '"\\' else f"\\U{ord(sign):08x}"
+            for sign in value
+        )
+        return '"' + "".join(safe).replace("\\U00000000", "") + '"'
+    if isinstance(value, dict):
+        return (
+            "list("
+            + ", ".join(f"{name} = {r_literal(part)}" for name, part in value.items() if part is not None)
+            + ")"
+        )
+    if isinstance(value, list):
+        return (
+            ("list(" if any(isinstance(part, dict) for part in value) else "c(")
+            + ", ".join(map(r_literal, value))
+            + ")"
+        )
+    return "NA" if value is None else str(value).upper() if isinstance(value, bool) else repr(value)
