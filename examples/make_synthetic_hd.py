@@ -41,10 +41,7 @@ def synthetic_study(seed: int = 5) -> pd.DataFrame:
     for (youngest, oldest), markers in TABLE_5.items():
         for side, group in enumerate(("control", "carrier")):
             part = pd.DataFrame(
-                {
-                    name: pd.Series(scores(rng, name.startswith("TRAILS"), *both[side]))
-                    for name, both in markers.items()
-                }
+                {name: pd.Series(scores(rng, name.startswith("TRAILS"), *both[side])) for name, both in markers.items()}
             )
             part.insert(0, "age", rng.integers(10 * youngest, 10 * oldest + 10, len(part)) / 10)
             part.insert(0, "group", group)

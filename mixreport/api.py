@@ -55,7 +55,10 @@ class Outcome(Generic[Stored]):
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles out of the notebook.
-        return f'<iframe srcdoc="{html.escape(self.html())}" style="width:100%;height:42em;border:1px solid #ccc"></iframe>'
+        return (
+            f'<iframe srcdoc="{html.escape(self.html())}" style="width:100%;height:42em;border:1px solid '
+            '#ccc"></iframe>'
+        )
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.results.title}>"
@@ -111,9 +114,7 @@ def _as_data(source: Any) -> Data:
     if isinstance(source, pd.Series):
         return source.to_frame("value" if source.name is None else source.name)
     if not isinstance(source, pd.DataFrame):
-        raise InputError(
-            f"The data must be a file's path or a pandas DataFrame, not {type(source).__name__}."
-        )
+        raise InputError(f"The data must be a file's path or a pandas DataFrame, not {type(source).__name__}.")
     return source
 
 
@@ -192,9 +193,7 @@ def analyze(
     return Analysis(report, read.files.notices, _paths(data, sheet, study), files)
 
 
-def screen(
-    frame_or_path: Any, *, metadata: Any = None, progress: Progress = _silent, **settings: Any
-) -> Screening:
+def screen(frame_or_path: Any, *, metadata: Any = None, progress: Progress = _silent, **settings: Any) -> Screening:
     """Rank many markers by their evidence of two groups. Settings are the flags of `mixreport screen`."""
     spec = validated(ScreenSpec, settings | {"metadata": _labels_setting(metadata)})
     data, sheet = _as_data(frame_or_path), None if metadata is None else _as_data(metadata)
@@ -232,9 +231,7 @@ def validate(
     if data is not None or spec.data is not None:
         return compare(
             theirs,
-            values_to_compare(
-                read_study(_as_data(spec.data if data is None else data), spec.metadata, spec), stratum
-            ),
+            values_to_compare(read_study(_as_data(spec.data if data is None else data), spec.metadata, spec), stratum),
         )
     if theirs.values is None:
         raise InputError(f"{Path(result).name} holds no data. Give them with --data FILE --marker COL.")

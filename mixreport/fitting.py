@@ -121,12 +121,10 @@ def _start_vector(start: Any, family: Family) -> Array | None:
     if start is None:
         return None
     names = list(Mixture(family, np.ones(5)).params)
-    given = start.params if isinstance(start, Fit) else start
+    given: Any = start.params if isinstance(start, Fit) else start
     if isinstance(given, Mapping):
         if "means" in given and "sds" in given:
-            given = dict(
-                zip(PARAMETERS, np.hstack([given.get("weight"), given["means"], given["sds"]]), strict=False)
-            )
+            given = dict(zip(PARAMETERS, [given.get("weight"), *given["means"], *given["sds"]], strict=False))
         given = [given.get(name) for name in names]
     numbers = as_numbers(given, "start")
     if numbers.shape == (5,):
@@ -134,6 +132,4 @@ def _start_vector(start: Any, family: Family) -> Array | None:
             vector = np.hstack([numbers[0], *family.from_params(numbers[1:3], numbers[3:])])
         if np.isfinite(vector).all() and 0 < vector[0] < 1 and (vector[3:] > 0).all():
             return vector
-    raise InputError(
-        f"start needs {', '.join(names)}, with the weight between 0 and 1 and spreads above zero."
-    )
+    raise InputError(f"start needs {', '.join(names)}, with the weight between 0 and 1 and spreads above zero.")

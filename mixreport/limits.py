@@ -13,9 +13,7 @@ PANELS = 400
 
 def check_size(name: str, size: int, limit: int, what: str = "is") -> None:
     if size > limit:
-        raise InputError(
-            f"{name} {what} over the limit of {limit / 1e6:,.0f} MB. Keep only what you need of it."
-        )
+        raise InputError(f"{name} {what} over the limit of {limit / 1e6:,.0f} MB. Keep only what you need of it.")
 
 
 def check_shape(name: str, rows: int, columns: int) -> None:

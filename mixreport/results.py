@@ -395,9 +395,7 @@ STORED_NAMES = {
 
 def stored_file(path: Path) -> Path:
     """`path` itself, or the stored results inside that folder."""
-    inside = (
-        [path / name for name in STORED_NAMES.values() if (path / name).is_file()] if path.is_dir() else []
-    )
+    inside = [path / name for name in STORED_NAMES.values() if (path / name).is_file()] if path.is_dir() else []
     return inside[0] if inside else path
 
 
@@ -412,9 +410,7 @@ def load_results(path: Path) -> Results:
             )
         return TypeAdapter(Annotated[Results, Field(discriminator="kind")]).validate_python(stored)
     except OSError as error:
-        raise InputError(
-            f"Cannot read {str(path)!r}: {error.strerror}. Give a results.json, or its folder."
-        ) from None
+        raise InputError(f"Cannot read {str(path)!r}: {error.strerror}. Give a results.json, or its folder.") from None
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError, ValidationError) as error:
         cause = " ".join(str(error).splitlines()[:3])[:200]
         raise InputError(f"{path.name} is not a whole mixreport results file ({cause}).") from None

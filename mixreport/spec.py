@@ -55,7 +55,7 @@ class Request(BaseModel):
 
     seed: Seed = DEFAULT_SEED
     page: PageSize = "a4"
-    workers: int | None = Field(None, ge=1, le=1024)
+    workers: int | None = Field(default=None, ge=1, le=1024)
 
 
 class Reading(Request):
@@ -99,9 +99,9 @@ class Spec(Reading):
     family: FamilyName | Literal["auto"] = "auto"
     transform: Literal["auto", "none", "log"] = "auto"
     methods: Annotated[tuple[MethodName, ...], BeforeValidator(_listed)] = ()
-    prevalence: float | None = Field(None, gt=0, lt=1)
-    resamples: int = Field(500, ge=50, le=20_000)
-    trials: int = Field(500, ge=50, le=20_000)
+    prevalence: float | None = Field(default=None, gt=0, lt=1)
+    resamples: int = Field(default=500, ge=50, le=20_000)
+    trials: int = Field(default=500, ge=50, le=20_000)
     r_check: bool = True
     require_r: bool = False
     export_data: bool = False
@@ -116,11 +116,7 @@ class Spec(Reading):
     @property
     def fixed_family(self) -> str | None:
         """The family that `family` or `transform` fixes: log-normal is normal on logs."""
-        return (
-            self.family
-            if self.family != "auto"
-            else {"none": "normal", "log": "lognormal"}.get(self.transform)
-        )
+        return self.family if self.family != "auto" else {"none": "normal", "log": "lognormal"}.get(self.transform)
 
     @model_validator(mode="after")
     def _consistent_report(self) -> Self:
@@ -128,9 +124,7 @@ class Spec(Reading):
             "auto",
             "log" if self.family == "lognormal" else "none",
         ):
-            raise ValueError(
-                f"--transform {self.transform} contradicts --family {self.family}; give one of them"
-            )
+            raise ValueError(f"--transform {self.transform} contradicts --family {self.family}; give one of them")
         if self.require_r and not self.r_check:
             raise ValueError("--require-r contradicts --no-r-check")
         if self.metadata is not None and self.id is None:
@@ -145,7 +139,7 @@ class ScreenSpec(Reading):
 
     family: FamilyName = "normal"
     genes_in: Literal["rows", "columns"] | None = None
-    top: int = Field(12, ge=1, le=100)
+    top: int = Field(default=12, ge=1, le=100)
     export_subjects: bool = False
     scheduler: Text | None = None
 
@@ -155,8 +149,8 @@ class Population(Request):
 
     means: tuple[float, float] | None = None
     sds: tuple[Annotated[float, Field(gt=0)], Annotated[float, Field(gt=0)]] | None = None
-    share: float | None = Field(None, gt=0, lt=1)
-    di: float | None = Field(None, gt=0, le=0.99)
+    share: float | None = Field(default=None, gt=0, lt=1)
+    di: float | None = Field(default=None, gt=0, le=0.99)
     driver: Literal["means", "variances", "both"] | None = None
 
     @model_validator(mode="after")
@@ -185,7 +179,7 @@ class SimulationSpec(Population):
         500,
     )
     methods: Annotated[tuple[MethodName, ...], BeforeValidator(_listed)] = ("em", "cecf")
-    trials: int = Field(1000, ge=10, le=100_000)
+    trials: int = Field(default=1000, ge=10, le=100_000)
     scheduler: Text | None = None
 
     @model_validator(mode="after")
@@ -203,8 +197,8 @@ class PlanSpec(Population):
     pilot: Path | None = None
     marker: Text | None = None
     stratum: Text | None = None
-    chance: float = Field(0.8, gt=0, lt=1)
-    trials: int = Field(1000, ge=50, le=20_000)
+    chance: float = Field(default=0.8, gt=0, lt=1)
+    trials: int = Field(default=1000, ge=50, le=20_000)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -218,9 +212,7 @@ def validated(model: type[Model], settings: Mapping[str, Any], origin: str = "")
     try:
         return model.model_validate({key: value for key, value in settings.items() if value is not None})
     except ValidationError as error:
-        raise InputError(
-            origin + " ".join(_explain(model, problem) for problem in error.errors()[:3])
-        ) from None
+        raise InputError(origin + " ".join(_explain(model, problem) for problem in error.errors()[:3])) from None
 
 
 def _explain(model: type[BaseModel], problem: Any) -> str:
@@ -228,11 +220,7 @@ def _explain(model: type[BaseModel], problem: Any) -> str:
     if problem["type"] == "extra_forbidden":
         return f"Unknown setting {key!r}. {suggest(key, model.model_fields)}"
     message = problem["msg"].removeprefix("Value error, ")
-    return (
-        f"{key} = {str(problem['input'])[:60]!r}: {message}."
-        if key
-        else f"{message[0].upper()}{message[1:]}."
-    )
+    return f"{key} = {str(problem['input'])[:60]!r}: {message}." if key else f"{message[0].upper()}{message[1:]}."
 
 
 def _study_file(path: Path) -> dict[str, Any]:

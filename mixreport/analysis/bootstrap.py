@@ -29,9 +29,7 @@ def _refit(rng: np.random.Generator, shape: tuple[int, int], sample: Sample, fit
 
 def refits(fit: Fit, count: int, size: int, seed: int) -> Arrays:
     """Each resample's mixture vector (NaN if its fit failed), and its φcc over its size."""
-    return replicate(
-        _refit, count, size, (seed, Stream.resample), fit.sample[in_fixed_order(fit.sample)], fit
-    )
+    return replicate(_refit, count, size, (seed, Stream.resample), fit.sample[in_fixed_order(fit.sample)], fit)
 
 
 def limits_from(fit: Fit, draws: Arrays, size: int) -> dict[str, tuple[float, float, float]]:
@@ -43,10 +41,7 @@ def limits_from(fit: Fit, draws: Arrays, size: int) -> dict[str, tuple[float, fl
     estimates = quantities(fit.mixture) | {"phi_cc": np.array(fit.phi_cc)}
     drawn = quantities(Mixture(fit.mixture.family, draws["blind"])) | {"phi_cc": draws["phi_share"] * fit.n}
     shrink = np.sqrt(size / fit.n)
-    return {
-        name: (float(value), *percentiles(drawn[name], float(value), shrink))
-        for name, value in estimates.items()
-    }
+    return {name: (float(value), *percentiles(drawn[name], float(value), shrink)) for name, value in estimates.items()}
 
 
 def bootstrap(fit: Fit, *, resamples: int = 500, seed: int = 0) -> "pd.DataFrame":

@@ -23,11 +23,20 @@ _EXPLANATIONS = {
     "agree": "The two fits agree.",
     "swapped": "The two fits agree, with the labels swapped: R's component 1 is our component 2.",
     "other_data": "R's fit was made on other data: {why}. Check the rows, the missing values and the units.",
-    "spike": "R's fit is a spike: one component sits on a few values. Its likelihood can be high, but it is no estimate.",
-    "equal_variances": 'R assumed equal variances, and we do not. Refit with arbvar = TRUE (mixtools) or modelNames = "V" (mclust).',
+    "spike": (
+        "R's fit is a spike: one component sits on a few values. Its likelihood can be high, but it is no estimate."
+    ),
+    "equal_variances": (
+        'R assumed equal variances, and we do not. Refit with arbvar = TRUE (mixtools) or modelNames = "V" (mclust).'
+    ),
     "equal_means": "R assumed equal means, and we do not. Refit with arbmean = TRUE.",
-    "stopped_early": "R stopped early: carried on from its estimates, the fit reaches ours. Tighten its tolerance or raise its step cap.",
-    "lower_optimum": "R ended at a lower optimum, by {gap:.2f} in log-likelihood. Give it more starts, or start it at ours.",
+    "stopped_early": (
+        "R stopped early: carried on from its estimates, the fit reaches ours. Tighten its tolerance or raise its "
+        "step cap."
+    ),
+    "lower_optimum": (
+        "R ended at a lower optimum, by {gap:.2f} in log-likelihood. Give it more starts, or start it at ours."
+    ),
     "higher_optimum": "R found a better fit than ours: higher by {gap:.2f} in log-likelihood, and no spike.",
     "ours_failed": "Our fit failed on these values, so there is nothing to agree with. {why}",
 }
@@ -53,9 +62,7 @@ def values_to_compare(study: Study, stratum: str | None) -> Array:
         raise InputError(f"Choose one with --marker: {listing(marker.name for marker in study.markers)}.")
     strata = {each.name: each for each in study.cohort.strata}
     sample = study.sample(study.markers[0], strata[pick_stratum(list(strata), stratum)])
-    sample = sample[
-        ~np.isnan(sample.values) & ((sample.labels != UNKNOWN) | (study.cohort.groups is None))
-    ].tidied()
+    sample = sample[~np.isnan(sample.values) & ((sample.labels != UNKNOWN) | (study.cohort.groups is None))].tidied()
     if sample.sides is not None or len(sample) < FEWEST_VALUES:
         raise InputError(
             f"{study.markers[0].name!r} needs {FEWEST_VALUES} values or more, none censored, to be compared with R."
@@ -74,7 +81,10 @@ def _other_data(result: RResult, values: Array) -> str | None:
     mean = mean1 + weight * (mean2 - mean1)
     sd = np.sqrt((1 - weight) * sd1**2 + weight * sd2**2 + weight * (1 - weight) * (mean2 - mean1) ** 2)
     if max(abs(mean - values.mean()), abs(sd - values.std())) > _MOMENT_TOLERANCE * values.std():
-        return f"it implies a mean of {mean:.4g} and an SD of {sd:.4g}, and the data have {values.mean():.4g} and {values.std():.4g}"
+        return (
+            f"it implies a mean of {mean:.4g} and an SD of {sd:.4g}, and the data have {values.mean():.4g} and "
+            f"{values.std():.4g}"
+        )
     here = float(Mixture(NORMAL, result.vector).loglik(values))
     if result.loglik is not None and abs(here - result.loglik) > 0.25:
         return f"it states a log-likelihood of {result.loglik:.2f}, and its estimates give {here:.2f} on the data"
@@ -119,7 +129,5 @@ def compare(result: RResult, values: Array) -> Comparison:
         np.hstack([ours.mixture.vector, ours.loglik]),
         np.hstack([theirs.matched(ours.mixture).vector, loglik]),
     )
-    rows = list(
-        zip((*PARAMETERS, "loglik"), mine, other, other - mine, tolerances(ours.mixture), strict=True)
-    )
+    rows = list(zip((*PARAMETERS, "loglik"), mine, other, other - mine, tolerances(ours.mixture), strict=True))
     return Comparison(cause, _EXPLANATIONS[cause].format(why=why, gap=abs(loglik - ours.loglik)), rows, scope)

@@ -34,9 +34,7 @@ def covariate_in(column: Column, stratum: Stratum) -> Covariate:
     )
     if not coded and (kinds == Kind.text).sum() <= (kinds == Kind.number).sum():
         values = column.checked_values(rows)
-        return Covariate(
-            column.name, stratum.subjects.gather(values, np.zeros(len(values), np.int8))[0], None
-        )
+        return Covariate(column.name, stratum.subjects.gather(values, np.zeros(len(values), np.int8))[0], None)
     if len(column.levels.names) > MOST_LEVELS:
         raise InputError(
             f"The covariate {column.name!r} has {len(column.levels.names):,} levels; the limit is {MOST_LEVELS}."
@@ -53,29 +51,20 @@ def balance(covariate: Covariate, labels: Array, stratum: str) -> Balance:
     if covariate.levels is None and len(values):
         mixture = fit_labelled(Sample(values, None, groups)[None], NORMAL).mixture[0]
         means, sds, di = mixture.locations, mixture.scales, float(mixture.disparity)
-        shown = [
-            f"{mean:.4g} (SD {sd:.3g})" if np.isfinite(mean) else "–"
-            for mean, sd in zip(means, sds, strict=True)
-        ]
+        shown = [f"{mean:.4g} (SD {sd:.3g})" if np.isfinite(mean) else "–" for mean, sd in zip(means, sds, strict=True)]
         difference = (means[1] - means[0]) / np.sqrt((sds**2).mean())
     else:
         names = covariate.levels or []
         counts = np.array(
-            [
-                np.bincount(values[groups == group].astype(int), minlength=len(names))
-                for group in (CONTROL, CASE)
-            ]
+            [np.bincount(values[groups == group].astype(int), minlength=len(names)) for group in (CONTROL, CASE)]
         )
         shares = counts / counts.sum(axis=1, keepdims=True)
         shown = [
-            ", ".join(f"{name} {share:.0%}" for name, share in zip(names, row, strict=True) if share > 0)
-            or "–"
+            ", ".join(f"{name} {share:.0%}" for name, share in zip(names, row, strict=True) if share > 0) or "–"
             for row in shares
         ]
         di = np.abs(shares[1] - shares[0]).sum() / 2 if names else np.nan
-        difference = (
-            (shares[1, 1] - shares[0, 1]) / np.sqrt(shares.prod(axis=1).mean()) if len(names) == 2 else np.nan
-        )
+        difference = (shares[1, 1] - shares[0, 1]) / np.sqrt(shares.prod(axis=1).mean()) if len(names) == 2 else np.nan
     return Balance(
         covariate=covariate.name,
         stratum=stratum,
@@ -115,9 +104,7 @@ def adjusted_di(sample: Sample, family: Family, covariate: Covariate, rows: Arra
     if np.ptp(residual) < 1e-9 * np.ptp(positions):
         return 0.0
     return float(
-        fit_labelled(
-            Sample(family.from_axis(residual), known.sides, known.labels)[None], family
-        ).mixture.disparity[0]
+        fit_labelled(Sample(family.from_axis(residual), known.sides, known.labels)[None], family).mixture.disparity[0]
     )
 
 

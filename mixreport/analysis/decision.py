@@ -40,15 +40,15 @@ def describe(mixture: Mixture, sample: Sample, unit: str | None) -> Decision:
             )
             supported = bool(borne_out and fewer >= max(FEWEST_BEYOND, min(SHARE_BEYOND * len(values), 50)))
             cutoffs.append(Cutoff(value=limit, beyond=fewer, supported=supported))
-            resolution = (
-                min(abs(limit), np.ptp(values)) if mixture.family.logged else float(mixture.scales.min())
-            )
+            resolution = min(abs(limit), np.ptp(values)) if mixture.family.logged else float(mixture.scales.min())
             clauses.append(
                 f"{inward if second_inside else outward} {_shown(limit, resolution or 1)}{f' {unit}' if unit else ''}"
             )
     if not cutoffs:
         return Decision(
-            text=f"There is no cut-off: the fit calls {'everyone' if (low < high) == second_inside else 'no one'} {who}."
+            text=(
+                f"There is no cut-off: the fit calls {'everyone' if (low < high) == second_inside else 'no one'} {who}."
+            )
         )
     firm = [clause for clause, cutoff in zip(clauses, cutoffs, strict=True) if cutoff.supported]
     text = f"The fit calls {who} any value {(' and ' if second_inside else ' or ').join(firm or clauses)}."

@@ -45,9 +45,7 @@ def blind_estimates(
     for method in methods_for(family, spec):
         label = METHODS[method].label
         if reason := refusal(method, family, em.sample, {}):
-            note = (
-                f"{label} cannot use censored values." if family.name in METHODS[method].families else reason
-            )
+            note = f"{label} cannot use censored values." if family.name in METHODS[method].families else reason
             estimates.append(Estimate(method=method, label=label, status="not_applicable", note=note))
             continue
         fit = em if method == "em" else fit_one(em.sample, method, family).matched(reference)

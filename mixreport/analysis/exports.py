@@ -36,9 +36,7 @@ def analysed_table(study: Study) -> pd.DataFrame:
         samples = {marker.name: study.sample(marker, stratum) for marker in study.markers}
         columns = {name: sample.values for name, sample in samples.items()}
         columns |= {
-            f"{each.name} censored": _SIDE_NAMES[samples[each.name].sides]
-            for each in study.markers
-            if each.sides.any()
+            f"{each.name} censored": _SIDE_NAMES[samples[each.name].sides] for each in study.markers if each.sides.any()
         }
         parts.append(pd.concat([_subjects(study, stratum), pd.DataFrame(columns)], axis=1))
     return pd.concat(parts, ignore_index=True)
@@ -66,12 +64,7 @@ def rds_files(session: RSession, assessed: list[Assessed]) -> dict[str, bytes]:
     """A mixEM object for each converged, uncensored fit of normal components (on logs where analysed so)."""
     files = {}
     for number, each in enumerate(assessed, 1):
-        if (
-            each.em is not None
-            and each.em.converged
-            and each.em.sample.sides is None
-            and each.em.family != "weibull"
-        ):
+        if each.em is not None and each.em.converged and each.em.sample.sides is None and each.em.family != "weibull":
             words = [
                 each.panel.marker,
                 each.panel.stratum.removeprefix("all"),
@@ -97,14 +90,13 @@ def replay(study: Study, assessed: list[Assessed]) -> Replay:
         return Replay(
             source="data",
             md5=study.files.inputs[0].md5,
-            case=groups and groups.case_rows,
-            control=groups and groups.control_rows,
+            case=groups.case_rows if groups else None,
+            control=groups.control_rows if groups else None,
             strata={stratum.name: stratum.conditions or [] for stratum in strata},
             columns={marker.name: marker.column.position + 1 for marker in study.markers},
         )
     case, control = (
-        [Condition(column=3, test="in", levels=[_GROUP_NAMES[code]])] if groups else None
-        for code in (CASE, CONTROL)
+        [Condition(column=3, test="in", levels=[_GROUP_NAMES[code]])] if groups else None for code in (CASE, CONTROL)
     )
     return Replay(
         source="export",

@@ -27,9 +27,7 @@ def intake(files: Files, cohort: Cohort, unused: dict[str, str]) -> Intake:
     return Intake(
         rows=len(cohort.labels),
         groups=cohort.groups,
-        strata={
-            stratum.name: count_labels(cohort.labels[stratum.subjects.rows]) for stratum in cohort.strata
-        },
+        strata={stratum.name: count_labels(cohort.labels[stratum.subjects.rows]) for stratum in cohort.strata},
         left_out=dict(cohort.left_out),
         unused_columns=unused,
         notes=files.notes + cohort.notes,
@@ -45,9 +43,7 @@ def assess_study(
         for stratum in cohort.strata
     }
     jobs = [
-        (study, marker, stratum, others[stratum.name], spec)
-        for marker in study.markers
-        for stratum in cohort.strata
+        (study, marker, stratum, others[stratum.name], spec) for marker in study.markers for stratum in cohort.strata
     ]
     assessed = _run(jobs, spec, session, progress)
     panels = [each.panel for each in assessed]
@@ -55,9 +51,7 @@ def assess_study(
         raise InputError(panels[0].reason)
     if spec.require_r and (
         failed := [
-            each
-            for each in assessed
-            if each.panel.r_check.status == "r_failed" and each.em and each.em.converged
+            each for each in assessed if each.panel.r_check.status == "r_failed" and each.em and each.em.converged
         ]
     ):
         raise SetupError(

@@ -17,15 +17,7 @@ def printed(figure: float) -> float:
 
 def band_of(di: float) -> Band:
     shown = printed(di)
-    return (
-        "excellent"
-        if shown >= EXCELLENT
-        else "good"
-        if shown >= GOOD
-        else "caution"
-        if shown > POOR
-        else "poor"
-    )
+    return "excellent" if shown >= EXCELLENT else "good" if shown >= GOOD else "caution" if shown > POOR else "poor"
 
 
 def driver_of(mixture: Mixture) -> str:
@@ -52,15 +44,11 @@ def papers_advice(di: float, driver: str, size: int) -> tuple[str, str]:
             "At this DI the paper found that both methods work, and that EM has less bias and spread.",
         )
     if band == "good":
-        wanting = (
-            f" Variances want {ENOUGH} subjects or more." if driver != "variances" and size < ENOUGH else ""
-        )
+        wanting = f" Variances want {ENOUGH} subjects or more." if driver != "variances" and size < ENOUGH else ""
         return "em", f"At this DI the paper found little bias, and prefers EM.{wanting}"
     if band == "caution":
         method, why = (
-            ("em", "EM is preferred")
-            if driver == "variances"
-            else ("cecf", "CECF is less biased for the means")
+            ("em", "EM is preferred") if driver == "variances" else ("cecf", "CECF is less biased for the means")
         )
         return (
             method,
@@ -69,7 +57,8 @@ def papers_advice(di: float, driver: str, size: int) -> tuple[str, str]:
     if papers_exception(di, driver, size):
         return (
             "em",
-            f"At this DI the paper found substantial bias, except for EM when variances drive it and n is {ENOUGH} or more, as here.",
+            f"At this DI the paper found substantial bias, except for EM when variances drive it and n is {ENOUGH} "
+            "or more, as here.",
         )
     return "none", "At this DI the paper found substantial bias in both methods."
 
@@ -83,9 +72,7 @@ def advise(labelled: Mixture, size: int, trials: list[Trial], usable: set[str]) 
     errors = {
         trial.method: (trial.rmse, trial.label)
         for trial in trials
-        if trial.method in usable
-        and trial.rmse is not None
-        and trial.failures <= _MOST_FAILURES * trial.attempts
+        if trial.method in usable and trial.rmse is not None and trial.failures <= _MOST_FAILURES * trial.attempts
     }
     if method != "none" and errors:
         best = min(errors, key=lambda name: errors[name][0])
@@ -96,7 +83,8 @@ def advise(labelled: Mixture, size: int, trials: list[Trial], usable: set[str]) 
             )
         else:
             sentences.append(
-                f"If you quote a blind estimate, this marker's own simulation also supports the {errors[method][1]} one."
+                f"If you quote a blind estimate, this marker's own simulation also supports the {errors[method][1]} "
+                "one."
             )
     else:
         method = "none"
@@ -114,7 +102,5 @@ def advise(labelled: Mixture, size: int, trials: list[Trial], usable: set[str]) 
         if applies
     ]
     if outside:
-        sentences.append(
-            f"The paper studied equal normal groups with n of 100 to 500. Here {'; '.join(outside)}."
-        )
+        sentences.append(f"The paper studied equal normal groups with n of 100 to 500. Here {'; '.join(outside)}.")
     return method, sentences

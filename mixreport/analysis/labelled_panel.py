@@ -25,9 +25,7 @@ from mixreport.spec import Spec
 USEFUL_AUC = 0.75
 
 
-def assess_labelled(
-    panel: Panel, sample: Sample, levels: Array, fits: dict[str, Fit], spec: Spec
-) -> Fit | None:
+def assess_labelled(panel: Panel, sample: Sample, levels: Array, fits: dict[str, Fit], spec: Spec) -> Fit | None:
     """Fill in `panel`, and return the blind EM fit that its verdict rests on.
 
     The sample holds the labelled subjects, sorted by label and then value.
@@ -50,9 +48,7 @@ def assess_labelled(
     family, scale_reason = choose_family(sample, spec.fixed_family, fits, recovery_at)
     known = Fit("labelled", sample, fit_labelled(sample[None], family, errors=True))
     if not known.converged:
-        panel.reason = (
-            "A group's mean and SD cannot be estimated: too few of its values are exact and distinct."
-        )
+        panel.reason = "A group's mean and SD cannot be estimated: too few of its values are exact and distinct."
         return None
     truth, draws = known.mixture, resampled(family, share)
     em, drawn_size = fits[family.name].matched(truth), draws["rows"].shape[1]
@@ -74,9 +70,7 @@ def assess_labelled(
         value, low, high = limits_from(em, draws, drawn_size)["phi_cc"]
         panel.phi_cc = Interval(value=value, low=low, high=high)
         rule = decision.describe(em.mixture, sample, panel.unit)
-        panel.decision = decision.with_accuracy(
-            rule, sample, levels, Mixture(family, draws["blind"]), draws, in_use
-        )
+        panel.decision = decision.with_accuracy(rule, sample, levels, Mixture(family, draws["blind"]), draws, in_use)
     panel.picture = picture(sample, family, truth, mixtures, surface=True)
     _judge(panel, sample, truth, spec)
     return em
@@ -85,9 +79,7 @@ def assess_labelled(
 def _describe_separation(panel: Panel, sample: Sample, truth: Mixture, spec: Spec) -> None:
     di, groups = float(truth.disparity), shape.by_group(sample)
     panel.band, panel.driver = guidance.band_of(di), guidance.driver_of(truth)
-    panel.di_chance = uncertainty.chance_di(
-        sample, truth.family, float(truth.weight), spec.resamples, spec.seed
-    )
+    panel.di_chance = uncertainty.chance_di(sample, truth.family, float(truth.weight), spec.resamples, spec.seed)
     panel.di_free = ranks.free_di(*groups)
     panel.auc, panel.direction = ranks.auc(*groups)
     _, mean1, mean2, sd1, sd2 = truth.moments if truth.family.name == "weibull" else truth.vector

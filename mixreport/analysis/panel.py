@@ -12,7 +12,7 @@ from mixreport.analysis.scale import blind_fits
 from mixreport.analysis.unlabelled_panel import assess_unlabelled
 from mixreport.core.arrays import Array
 from mixreport.core.families import FAMILIES
-from mixreport.core.findings import FEWEST_DISTINCT, FEWEST_VALUES
+from mixreport.core.findings import FAILURES, FEWEST_DISTINCT, FEWEST_VALUES, WIDEST_RANGE, Status
 from mixreport.core.fit import Fit
 from mixreport.core.sample import CASE, CONTROL, UNKNOWN, Sample, require_positive
 from mixreport.errors import InputError
@@ -43,7 +43,9 @@ def count_labels(labels: Array) -> Counts:
 
 def _obstacle(sample: Sample, counts: Counts, labelled: bool) -> str | None:
     if labelled and min(counts.control, counts.case) < FEWEST_PER_GROUP:
-        return f"Too few values: {counts.control} controls and {counts.case} cases; each group needs {FEWEST_PER_GROUP}."
+        return (
+            f"Too few values: {counts.control} controls and {counts.case} cases; each group needs {FEWEST_PER_GROUP}."
+        )
     if len(sample) < FEWEST_VALUES:
         return f"Too few values: {len(sample)}; a mixture needs {FEWEST_VALUES}."
     exact = sample.values if sample.sides is None else sample.values[sample.sides == 0]
@@ -54,14 +56,14 @@ def _obstacle(sample: Sample, counts: Counts, labelled: bool) -> str | None:
             else f"Only {distinct} distinct measured values."
         )
         return f"{what} A mixture needs a measurement with at least {FEWEST_DISTINCT}."
+    if not 1 / WIDEST_RANGE < float(sample.values.max()) - float(sample.values.min()) < WIDEST_RANGE:
+        return FAILURES[Status.not_finite]
     if labelled and any(np.ptp(group) == 0 for group in shape.by_group(sample)):
         return "All values in one group are equal, so it has no spread to estimate."
     return None
 
 
-def assess(
-    study: Study, marker: Marker, stratum: Stratum, others: list[covariates.Covariate], spec: Spec
-) -> Assessed:
+def assess(study: Study, marker: Marker, stratum: Stratum, others: list[covariates.Covariate], spec: Spec) -> Assessed:
     everyone, labelled = study.sample(marker, stratum), study.cohort.groups is not None
     assert everyone.labels is not None
     present = ~np.isnan(everyone.values)
@@ -88,9 +90,7 @@ def assess(
         return Assessed(panel, None)
 
     fits = blind_fits(sample)
-    panel.cautions = shape.value_cautions(sample, marker.name) + shape.missing_caution(
-        panel.counts, panel.missing
-    )
+    panel.cautions = shape.value_cautions(sample, marker.name) + shape.missing_caution(panel.counts, panel.missing)
     if labelled:
         em = assess_labelled(panel, sample, study.cohort.levels[stratum.subjects.rows[rows]], fits, spec)
     else:
@@ -102,9 +102,7 @@ def assess(
     family = em.mixture.family
     if labelled and panel.counts.unlabelled:
         partial = fit_one(everyone[present].tidied(), "em", family)
-        panel.estimates.append(
-            as_estimate(partial, "EM, some labels").model_copy(update={"method": "em_partial"})
-        )
+        panel.estimates.append(as_estimate(partial, "EM, some labels").model_copy(update={"method": "em_partial"}))
     for other in others:
         panel.di_adjusted[other.name] = adjusted = covariates.adjusted_di(sample, family, other, rows)
         panel.cautions += covariates.tracking_caution(other.name, panel.di.value or 0.0, adjusted)

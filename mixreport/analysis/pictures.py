@@ -1,5 +1,7 @@
 """Bin heights and curves for the plots, so that drawing needs neither the data nor any statistics."""
 
+from typing import Any
+
 import numpy as np
 
 from mixreport.core.arrays import Array
@@ -12,7 +14,7 @@ from mixreport.results import Picture, Surface
 _CURVE_POINTS = 90
 
 
-def _rounded(numbers: Array, digits: int = 4) -> list[float]:
+def _rounded(numbers: Array, digits: int = 4) -> list[Any]:
     return [float(f"{number:.{digits}g}") for number in numbers]
 
 
@@ -23,14 +25,9 @@ def _edges(positions: Array) -> Array:
     low, high = max(lowest, low - reach), min(highest, high + reach)
     rough = (high - low) / np.clip(1.6 * np.sqrt(len(positions)), 8, 45)
     decade = 10.0 ** np.floor(np.log10(rough))
-    width = decade * next(
-        step for step in (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10) if step * decade >= rough * (1 - 1e-9)
-    )
+    width = decade * next(step for step in (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10) if step * decade >= rough * (1 - 1e-9))
     step, offset = np.diff(np.unique(positions[:: len(positions) // 5000 + 1])).min(initial=width), 0.0
-    if (
-        np.allclose(positions[:200] / step, np.rint(positions[:200] / step), rtol=0, atol=1e-4)
-        and step > width / 20
-    ):
+    if np.allclose(positions[:200] / step, np.rint(positions[:200] / step), rtol=0, atol=1e-4) and step > width / 20:
         width, offset = step * max(1, round(width / step)), step / 2
     return np.arange(np.floor((low + offset) / width), np.floor((high + offset) / width) + 2) * width - offset
 
@@ -62,9 +59,7 @@ def picture(
     edges = _edges(positions)
     groups = {"all": positions}
     if sample.labels is not None:
-        groups |= {
-            name: positions[sample.labels == code] for name, code in (("control", CONTROL), ("case", CASE))
-        }
+        groups |= {name: positions[sample.labels == code] for name, code in (("control", CONTROL), ("case", CASE))}
     counts = {name: np.histogram(members, edges)[0] for name, members in groups.items()}
     grid = _grid(edges[0], edges[-1], mixtures, log_axis)
     x, curves = np.exp(grid) if log_axis else grid, {}
@@ -85,10 +80,7 @@ def picture(
     return Picture(
         log_axis=log_axis,
         edges=_rounded(np.exp(edges) if log_axis else edges, 12),
-        bars={
-            name: _rounded(count / max(len(groups[name]), 1) / np.diff(edges))
-            for name, count in counts.items()
-        },
+        bars={name: _rounded(count / max(len(groups[name]), 1) / np.diff(edges)) for name, count in counts.items()},
         outside=len(sample) - int(counts["all"].sum()),
         x=_rounded(x, 12),
         curves={name: _rounded(heights) for name, heights in curves.items()},

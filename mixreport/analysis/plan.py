@@ -65,9 +65,7 @@ def _curve(label: str, truth: Mixture, spec: PlanSpec, progress: Progress) -> Cu
     # The answer is the size from which the goal holds throughout, not one lucky point.
     short = [place for place, point in enumerate(points) if point.value < spec.chance]
     reached = points[short[-1] + 1 :] if short else points
-    return Curve(
-        label=label, case=as_case(label, truth), points=points, needed=reached[0].size if reached else None
-    )
+    return Curve(label=label, case=as_case(label, truth), points=points, needed=reached[0].size if reached else None)
 
 
 def pick_panel(panels: list[Panel], marker: str | None, stratum: str | None) -> Panel:
@@ -75,7 +73,8 @@ def pick_panel(panels: list[Panel], marker: str | None, stratum: str | None) -> 
         named = [panel for panel in panels if fold(marker) in (fold(panel.marker), fold(panel.label))]
         if not named:
             raise InputError(
-                f"The results have no marker {marker!r}. {suggest(marker, dict.fromkeys(each.marker for each in panels))}"
+                f"The results have no marker {marker!r}. "
+                f"{suggest(marker, dict.fromkeys(each.marker for each in panels))}"
             )
         panels = named
     if len(markers := dict.fromkeys(panel.marker for panel in panels)) > 1:
@@ -99,24 +98,21 @@ def _from_pilot(spec: PlanSpec) -> tuple[Panel, Mixture, bool]:
     )
     return (
         panel,
-        Mixture(
-            family, np.hstack([spec.share or panel.recovery.share, *family.from_params(own[1:3], own[3:])])
-        ),
+        Mixture(family, np.hstack([spec.share or panel.recovery.share, *family.from_params(own[1:3], own[3:])])),
         pilot.synthetic,
     )
 
 
 def run_plan(spec: PlanSpec, progress: Progress) -> Plan:
     cautions = [
-        "The plan assumes that each group follows its curve exactly. Skew, outliers and ties in real data lower the chance."
+        "The plan assumes that each group follows its curve exactly. Skew, outliers and ties in real data lower the "
+        "chance."
     ]
     panel, truth, synthetic = _from_pilot(spec) if spec.pilot is not None else (None, described(spec), False)
     curves = [_curve("as estimated" if panel else "as given", truth, spec, progress)]
     if panel is not None and panel.recovery is not None:
         if panel.di.low:
-            curves.append(
-                _curve("at the pilot's lower DI limit", with_disparity(truth, panel.di.low), spec, progress)
-            )
+            curves.append(_curve("at the pilot's lower DI limit", with_disparity(truth, panel.di.low), spec, progress))
         seen = panel.recovery
         ideal = chance_at(
             Mixture(truth.family, np.hstack([seen.share, truth.vector[1:]])),
@@ -128,7 +124,8 @@ def run_plan(spec: PlanSpec, progress: Progress) -> Plan:
         if seen.value < ideal.value - 0.15:
             cautions.insert(
                 0,
-                f"Do not rely on this plan: the pilot's own values recovered the groups in {seen.value:.0%} of resamples, where "
+                f"Do not rely on this plan: the pilot's own values recovered the groups in {seen.value:.0%} of "
+                "resamples, where "
                 f"exact curves give {ideal.value:.0%} at that size. More subjects do not cure the wrong shape.",
             )
         if panel.censored:

@@ -4,6 +4,7 @@ import numpy as np
 
 from mixreport.analysis.pictures import population_picture
 from mixreport.analysis.uncertainty import crossing, stretched
+from mixreport.core.arrays import Array
 from mixreport.core.families import NORMAL
 from mixreport.core.mixture import Mixture
 from mixreport.results import Case
@@ -25,26 +26,28 @@ _TABLE_1 = {
     "C4": (6.55, 18.0),
 }
 PAPER_CASES = {
-    name: Mixture.of(NORMAL, 0.5, 1, mean, 1, np.sqrt(variance))
-    for name, (mean, variance) in _TABLE_1.items()
+    name: Mixture.of(NORMAL, 0.5, 1, mean, 1, np.sqrt(variance)) for name, (mean, variance) in _TABLE_1.items()
 }
-# In "both", the means alone and the SDs alone give about the same DI.
-_DIRECTIONS = {"means": (1.0, 1.0), "variances": (0.0, 2.0), "both": (1.2, 2.0)}
+# The part of a target DI that the SDs alone give; the means make up the rest.
+_FROM_VARIANCES = {"means": 0.0, "both": 0.75, "variances": 1.0}
 
 
 def with_disparity(mixture: Mixture, di: float) -> Mixture:
     """The same blend of mean and variance differences, stretched to this DI."""
-    return stretched(
-        mixture, crossing(lambda factors: stretched(mixture, factors).disparity, di, 12.0, zooms=8)
-    )
+    return stretched(mixture, crossing(lambda factors: stretched(mixture, factors).disparity, di, 12.0, zooms=8))
 
 
 def described(spec: Population) -> Mixture:
     share = spec.share or 0.5
     if spec.means is not None and spec.sds is not None:
         return Mixture.of(NORMAL, share, *spec.means, *spec.sds)
-    gap, ratio = _DIRECTIONS[spec.driver or "means"]
-    return with_disparity(Mixture.of(NORMAL, share, 1, 1 + gap, 1, ratio), spec.di or 0.0)
+    di, part = spec.di or 0.0, _FROM_VARIANCES[spec.driver or "means"]
+    sd = with_disparity(Mixture.of(NORMAL, share, 1, 1, 1, 2), part * di).scales[1] if part else 1.0
+
+    def apart(gaps: Array | float) -> Mixture:
+        return Mixture.of(NORMAL, share, 1, 1 + sd * gaps, 1, sd)
+
+    return apart(crossing(lambda gaps: apart(gaps).disparity, di, 6.0, zooms=8) if part < 1 else 0.0)
 
 
 def as_case(name: str, mixture: Mixture) -> Case:

@@ -9,9 +9,7 @@ from mixreport.results import Interval
 
 def _placements(values: Array, others: Array) -> Array:
     """For each value, the share of the sorted `others` below it; ties count half."""
-    return (np.searchsorted(others, values, "left") + np.searchsorted(others, values, "right")) / (
-        2 * len(others)
-    )
+    return (np.searchsorted(others, values, "left") + np.searchsorted(others, values, "right")) / (2 * len(others))
 
 
 def auc(controls: Array, cases: Array) -> tuple[Interval, str]:
@@ -35,7 +33,7 @@ def free_di(controls: Array, cases: Array) -> float:
     That is 1 − overlap for any two densities that cross at most twice. Both groups must be sorted.
     """
     points = np.concatenate([controls, cases])
-    gaps = np.searchsorted(controls, points, "right") / len(controls) - np.searchsorted(
-        cases, points, "right"
-    ) / len(cases)
+    gaps = np.searchsorted(controls, points, "right") / len(controls) - np.searchsorted(cases, points, "right") / len(
+        cases
+    )
     return float(gaps.max() - gaps.min())

@@ -22,9 +22,7 @@ OWN_STARTS, MOST_VALUES = 4, 5000
 
 def tolerances(mixture: Mixture) -> Array:
     """For the weight, means, SDs and log-likelihood: 0.005, a hundredth of each component's SD, and 0.01."""
-    return np.hstack(
-        [PARAMETER_TOLERANCE * np.hstack([0.5, mixture.scales, mixture.scales]), LOGLIK_TOLERANCE]
-    )
+    return np.hstack([PARAMETER_TOLERANCE * np.hstack([0.5, mixture.scales, mixture.scales]), LOGLIK_TOLERANCE])
 
 
 def same_fit(ours: Mixture, our_loglik: float, theirs: Mixture, their_loglik: float) -> bool:
@@ -65,9 +63,7 @@ def cross_check(session: RSession, em: Fit, seed: int) -> RCheck:
         return RCheck(detail=str(error))
     except RFailed as error:
         return RCheck(status="r_failed", detail=str(error))
-    check.scope = (
-        f"normalmixEM on {scope}, from our {len(FIRST.ends)} starts, {OWN_STARTS} of its own, and our answer."
-    )
+    check.scope = f"normalmixEM on {scope}, from our {len(FIRST.ends)} starts, {OWN_STARTS} of its own, and our answer."
     return check
 
 
@@ -96,17 +92,13 @@ def compare_with_r(session: RSession, values: Array, ours: Mixture, loglik: floa
     elif len(usable) and same_fit(ours, loglik, theirs, runs.loglik[best]):
         check.status, check.detail = "agree", "R reached the same fit."
     elif not np.isfinite(runs.loglik[0]):
-        return RCheck(
-            status="r_failed", detail="R failed when started at our answer, and did not reach it otherwise."
-        )
+        return RCheck(status="r_failed", detail="R failed when started at our answer, and did not reach it otherwise.")
     elif not same_fit(ours, loglik, runs.mixture[0], runs.loglik[0]):
         theirs, best = runs.mixture[0], 0
         check.detail = "Started at our answer, R moved away from it or found another log-likelihood there."
     else:
         early = len(usable) and (runs.status[best] == Status.not_converged or gain > -LOGLIK_TOLERANCE)
-        ended = (
-            "stopped early" if early else "ended at a lower optimum" if len(usable) else "found only spikes"
-        )
+        ended = "stopped early" if early else "ended at a lower optimum" if len(usable) else "found only spikes"
         lower = f" ({abs(gain):.2g} lower in log-likelihood)" if len(usable) else ""
         check.status, check.detail = (
             "agree",

@@ -41,15 +41,17 @@ def hide_and_refit(drawn: Sample, family: Family) -> Arrays:
     }
 
 
-def _resample(
-    rng: np.random.Generator, shape: tuple[int, int], sample: Sample, share: float, family: Family
-) -> Arrays:
+def draw_rows(rng: np.random.Generator, shape: tuple[int, int], sample: Sample, share: float) -> Array:
+    """Each resample's rows, sorted. At the study's own share of cases this is the ordinary bootstrap."""
     assert sample.labels is not None
     controls = int(np.searchsorted(sample.labels, CASE))
-    # At the study's own share this is the ordinary bootstrap.
     places = np.sort(rng.random(shape), axis=1) - (1 - share)
     rows = np.where(places < 0, places / (1 - share) * controls, places / share * (len(sample) - controls))
-    rows = np.clip(controls + np.floor(rows).astype(np.int32), 0, len(sample) - 1)
+    return np.clip(controls + np.floor(rows).astype(np.int32), 0, len(sample) - 1)
+
+
+def _resample(rng: np.random.Generator, shape: tuple[int, int], sample: Sample, share: float, family: Family) -> Arrays:
+    rows = draw_rows(rng, shape, sample, share)
     drawn = sample[rows]
     draws = hide_and_refit(drawn, family)
     phi = Mixture(family, draws["blind"]).phi_cc(drawn.values, drawn.sides)

@@ -33,9 +33,7 @@ def joined(parts: list[Arrays]) -> Arrays:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def replicate(
-    block: Callable[..., Arrays], count: int, size: int, seed: tuple[int, ...], *arguments: Any
-) -> Arrays:
+def replicate(block: Callable[..., Arrays], count: int, size: int, seed: tuple[int, ...], *arguments: Any) -> Arrays:
     """Run `block` on each of `tasks`, and join the arrays that it returns."""
     return joined([block(*task) for task in tasks(count, size, seed, *arguments)])
 

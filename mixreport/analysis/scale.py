@@ -29,9 +29,7 @@ def choose_family(
     if LOGNORMAL.name not in fits:
         return NORMAL, "Raw values: some are zero or negative, so logs were not tried."
     if recovery is None:
-        raw_bic, log_bic = np.nan_to_num(
-            [fits[NORMAL.name].bic, fits[LOGNORMAL.name].bic], nan=np.inf
-        ).tolist()
+        raw_bic, log_bic = np.nan_to_num([fits[NORMAL.name].bic, fits[LOGNORMAL.name].bic], nan=np.inf).tolist()
         if log_bic < raw_bic - BETTER_BIC:
             return LOGNORMAL, f"Logs: the mixture's BIC is over {BETTER_BIC:.0f} lower there."
         return NORMAL, "Raw values: logs do not fit clearly better."
@@ -47,5 +45,6 @@ def choose_family(
         return NORMAL, f"Raw values: logs are less skewed, but find the groups less often ({rates})."
     return (
         LOGNORMAL,
-        f"Logs: the groups are less skewed there ({log_skew:.1f} against {raw_skew:.1f}) and found about as often or more ({rates}).",
+        f"Logs: the groups are less skewed there ({log_skew:.1f} against {raw_skew:.1f}) and found about as often "
+        f"or more ({rates}).",
     )

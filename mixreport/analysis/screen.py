@@ -37,30 +37,24 @@ def _tied_share(values: Array) -> Array:
 @np.errstate(all="ignore")
 def screen_block(sample: Sample, labels: Array | None, family: Family) -> Arrays:
     """Everything about a block of genes that needs no other gene."""
-    sample = sample.tidied()
+    # Sums round by memory layout, and a block that went to a cluster has lost its own.
+    sample = Sample(np.ascontiguousarray(sample.values), sample.sides).tidied()
     fits, size = fit_rows(sample, "em", family), (~np.isnan(sample.values)).sum(axis=1)
     mixture, weight = fits.mixture, fits.mixture.weight
     status = np.array([each.name for each in Status], object)[fits.status]
     status[
         fits.converged
-        & (
-            size * np.minimum(weight, 1 - weight)
-            < np.maximum(FEWEST_IN_GROUP, np.minimum(SMALLEST_SHARE * size, 50))
-        )
+        & (size * np.minimum(weight, 1 - weight) < np.maximum(FEWEST_IN_GROUP, np.minimum(SMALLEST_SHARE * size, 50)))
     ] = "outliers"
     status[(fits.status <= Status.not_converged) & (_tied_share(sample.values) >= LARGE_PILE)] = "tied"
-    status[(fits.status == Status.too_few) | (fits.converged & (2 * size < sample.values.shape[1]))] = (
-        "sparse"
-    )
+    status[(fits.status == Status.too_few) | (fits.converged & (2 * size < sample.values.shape[1]))] = "sparse"
     usable, p_value = status == "converged", np.where(fits.status <= Status.not_converged, 1.0, np.nan)
     over_shapes = np.full((len(size), len(_RIVALS)), np.nan)
     if usable.any():
         p_value[usable] = homogeneity_test(sample[usable], family)[1]
     if (tried := usable & (p_value < _WORTH_TRYING)).any():
         over_shapes[tried] = gains(sample.values[tried], mixture[tried], _RIVALS, _RIVAL_ROUNDS)
-        p_value[tried] = np.maximum(
-            p_value[tried], chdtrc(2, 2 * np.maximum(over_shapes[tried].min(axis=1), 0))
-        )
+        p_value[tried] = np.maximum(p_value[tried], chdtrc(2, 2 * np.maximum(over_shapes[tried].min(axis=1), 0)))
     phi = mixture.phi_cc(sample.values, sample.sides)
     standard, pooled = (
         family.standard,
@@ -85,9 +79,7 @@ def screen_block(sample: Sample, labels: Array | None, family: Family) -> Arrays
     }
     if labels is not None:
         known = sample[:, labels != UNKNOWN]
-        known = Sample(
-            known.values, known.sides, np.broadcast_to(labels[labels != UNKNOWN], known.values.shape)
-        )
+        known = Sample(known.values, known.sides, np.broadcast_to(labels[labels != UNKNOWN], known.values.shape))
         columns["di"] = fit_labelled(known, family).mixture.disparity
     return columns
 
@@ -96,9 +88,7 @@ def false_discovery_rates(p_values: Array) -> Array:
     """Benjamini and Hochberg's adjustment, over the genes that were tested."""
     order = np.argsort(p_values)[: np.isfinite(p_values).sum()]
     rates = np.full(len(p_values), np.nan)
-    rates[order] = np.minimum.accumulate((p_values[order] * len(order) / np.arange(1, len(order) + 1))[::-1])[
-        ::-1
-    ]
+    rates[order] = np.minimum.accumulate((p_values[order] * len(order) / np.arange(1, len(order) + 1))[::-1])[::-1]
     return rates
 
 
@@ -111,9 +101,7 @@ def rank_genes(
         parts.append(part)
         progress("Screening", len(parts), len(tasks))
     table = pd.DataFrame(joined(parts))
-    table.insert(
-        table.columns.get_loc("p_value") + 1, "fdr", false_discovery_rates(table["p_value"].to_numpy())
-    )
+    table.insert(table.columns.get_loc("p_value") + 1, "fdr", false_discovery_rates(table["p_value"].to_numpy()))
     table = table.sort_values(["score", "bimodality"], ascending=False, kind="stable")
     table.insert(0, "rank", np.arange(1, len(table) + 1))
     return table
@@ -136,7 +124,8 @@ def run_screen(matrix: Matrix, spec: ScreenSpec, progress: Progress) -> tuple[Sc
     notes = list(matrix.problems.values())[:10]
     if count := (table["status"] == "not_positive").sum():
         notes.append(
-            f"Genes with zeros or negatives, which {family.label} cannot fit: {count:,}. Use --family normal, or --missing 0."
+            f"Genes with zeros or negatives, which {family.label} cannot fit: {count:,}. Use --family normal, or "
+            "--missing 0."
         )
     matrix.files.notes += notes
     top = table[table["status"] == "converged"].head(spec.top)
@@ -145,9 +134,7 @@ def run_screen(matrix: Matrix, spec: ScreenSpec, progress: Progress) -> tuple[Sc
     for place, gene in enumerate(top["marker"]):
         values = Sample(chosen.values[place], None, matrix.labels)
         pictures[gene] = picture(values[~np.isnan(values.values)], family, None, {"em": mixtures[place]})
-    posteriors = pd.DataFrame(
-        mixtures.posterior(chosen.values, chosen.sides).T, columns=top["marker"].tolist()
-    )
+    posteriors = pd.DataFrame(mixtures.posterior(chosen.values, chosen.sides).T, columns=top["marker"].tolist())
     posteriors.insert(0, "subject", matrix.subjects, allow_duplicates=True)
     screen = Screen(
         **heading(spec, spec.title or "Screen for markers with two groups"),

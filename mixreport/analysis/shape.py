@@ -9,7 +9,7 @@ from mixreport.estimators.labelled import fit_labelled
 from mixreport.results import Counts, Note
 
 SKEWED, FENCE, CARRIED, SMALL_PILE, LARGE_PILE, FEW_DISTINCT = 1.0, 3.0, 0.10, 0.02, 0.20, 15
-SUSPECT_ZEROS = 0.05
+SUSPECT_ZEROS, FEWEST_IN_GROUP = 0.05, 5
 _MISSING_CODES = (-9999, -999, -99, -9, 999, 9999, 99999)
 
 
@@ -25,16 +25,14 @@ def skewness(positions: Array) -> float:
 def group_skew(sample: Sample, family: Family) -> float:
     """How far the two groups' skewness is from the family's own, on average."""
     return float(
-        np.mean(
-            [abs(skewness(family.to_axis(group)) - family.standard.skewness) for group in by_group(sample)]
-        )
+        np.mean([abs(skewness(family.to_axis(group)) - family.standard.skewness) for group in by_group(sample)])
     )
 
 
-def far_out(positions: Array) -> Array:
+def far_out(positions: Array, fence: float = FENCE) -> Array:
     """Tukey's far-out values: over three interquartile ranges beyond the quartiles."""
     lower, upper = np.quantile(positions, [0.25, 0.75])
-    reach = FENCE * (upper - lower) or np.inf
+    reach = fence * (upper - lower) or np.inf
     return (positions < lower - reach) | (positions > upper + reach)
 
 
@@ -58,31 +56,36 @@ def value_cautions(sample: Sample, marker: str) -> list[Note]:
         apart = abs(distinct[inward] - value).min() > np.subtract(*np.quantile(distinct, [0.75, 0.25])) / 2
         if count >= 3 and value == 0 and (apart or (stands_out and count >= SUSPECT_ZEROS * size)):
             message = (
-                f"{count:,} values ({count / size:.0%}) are exactly zero, and were used as measurements. A blind fit can "
+                f"{count:,} values ({count / size:.0%}) are exactly zero, and were used as measurements. A blind "
+                "fit can "
                 f"take them for a group. If zero stands for missing, rerun with --missing '{marker}=0'; if for below "
                 "detection, declare --floor."
             )
             notes.append(Note(code="zeros", message=message))
         elif value in _MISSING_CODES and apart:
-            message = f"The value {value:g} looks like a code for missing, but was used. If it is one, rerun with --missing {value:g}."
+            message = (
+                f"The value {value:g} looks like a code for missing, but was used. If it is one, rerun with "
+                f"--missing {value:g}."
+            )
             notes.append(Note(code="missing_code", message=message))
         elif count >= max(5, SMALL_PILE * size) and (stands_out or count >= LARGE_PILE * size):
             message = (
-                f"{count:,} values ({count / size:.0%}) are piled at the {word}, {value:g}. That understates their spread, "
+                f"{count:,} values ({count / size:.0%}) are piled at the {word}, {value:g}. That understates their "
+                "spread, "
                 f"and a blind fit can take them for a group. If it is a limit of measurement, declare it with --{word}."
             )
             notes.append(Note(code=word, message=message))
-    if len(distinct) < min(FEW_DISTINCT, counts.sum() / 3) or counts[1:-1].max(initial=0) >= max(
-        10, LARGE_PILE * size
-    ):
+    if len(distinct) < min(FEW_DISTINCT, counts.sum() / 3) or counts[1:-1].max(initial=0) >= max(10, LARGE_PILE * size):
         message = (
-            f"The values are heavily tied ({len(distinct):,} distinct; {counts.max() / size:.0%} share one value). Smooth "
+            f"The values are heavily tied ({len(distinct):,} distinct; {counts.max() / size:.0%} share one value). "
+            "Smooth "
             "curves describe them roughly, and a blind fit may collapse onto one value."
         )
         notes.append(Note(code="ties", message=message))
     if censored := size - int(counts.sum()):
         message = (
-            f"Known only as beyond a limit: {censored:,} of {size:,} values. DI and EM allow for that by assuming the curves "
+            f"Known only as beyond a limit: {censored:,} of {size:,} values. DI and EM allow for that by assuming "
+            "the curves "
             "continue past the limit. The plot, the AUC and the distribution-free DI take them at the limit."
         )
         notes.append(Note(code="censored", message=message))
@@ -93,9 +96,7 @@ def group_cautions(sample: Sample, family: Family, di: float, di_free: float) ->
     """Skew, and outliers that carry the result."""
     notes = []
     if sample.sides is None and (skew := group_skew(sample, family)) >= SKEWED:
-        effect = (
-            "overstates" if di > di_free + 0.05 else "understates" if di < di_free - 0.10 else "is close to"
-        )
+        effect = "overstates" if di > di_free + 0.05 else "understates" if di < di_free - 0.10 else "is close to"
         message = (
             f"The groups are skewed (average skewness {skew:.1f}), so DI assumes the wrong shape. It {effect} the "
             f"distribution-free DI of {di_free:.2f}. A blind fit may split off a tail instead of a group."
@@ -109,14 +110,25 @@ def group_cautions(sample: Sample, family: Family, di: float, di_free: float) ->
         if abs(without - di) >= CARRIED:
             count = int(outlying.sum())
             which = "One far-out value" if count == 1 else f"{count:,} far-out values"
-            verb = (
-                ("carry" if without < di else "mask")
-                if count > 1
-                else ("carries" if without < di else "masks")
+            verb = ("carry" if without < di else "mask") if count > 1 else ("carries" if without < di else "masks")
+            message = (
+                f"{which} {verb} the result: DI would be {without:.2f} without, not {di:.2f}. None was removed; "
+                "check them."
             )
-            message = f"{which} {verb} the result: DI would be {without:.2f} without, not {di:.2f}. None was removed; check them."
             notes.append(Note(code="outliers", message=message))
     return notes
+
+
+def extreme_caution(sample: Sample, family: Family) -> list[Note]:
+    """Without labels a far value may be a group of its own, so only a few very far ones are pointed out."""
+    count = int(far_out(family.to_axis(sample.values), 4 * FENCE).sum())
+    if not 0 < count < FEWEST_IN_GROUP:
+        return []
+    message = (
+        f"Values extremely far from the rest: {count}. They can take a component for themselves. None was removed; "
+        "check them."
+    )
+    return [Note(code="outliers", message=message)]
 
 
 def missing_caution(counts: Counts, missing: Counts) -> list[Note]:
@@ -125,12 +137,11 @@ def missing_caution(counts: Counts, missing: Counts) -> list[Note]:
     if lost.sum() < 5 or not asked.all():
         return []
     rates, pooled = lost / asked, lost.sum() / asked.sum()
-    if rates.max() < 1.5 * rates.min() or np.ptp(rates) <= 1.96 * np.sqrt(
-        pooled * (1 - pooled) * (1 / asked).sum()
-    ):
+    if rates.max() < 1.5 * rates.min() or np.ptp(rates) <= 1.96 * np.sqrt(pooled * (1 - pooled) * (1 / asked).sum()):
         return []
     message = (
-        f"Values are missing mostly among the {'cases' if rates[1] > rates[0] else 'controls'} ({rates[1]:.0%} of cases, "
+        f"Values are missing mostly among the {'cases' if rates[1] > rates[0] else 'controls'} ({rates[1]:.0%} of "
+        "cases, "
         f"{rates[0]:.0%} of controls). If the reason is tied to the value, every figure here is biased."
     )
     return [Note(code="missing_imbalance", message=message)]

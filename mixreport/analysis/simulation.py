@@ -26,9 +26,7 @@ MOST_REDRAWS = 5
 
 def published() -> dict[tuple[str, int, str, str], tuple[float, float]]:
     """Relative bias and MCSD of Tables 2 to 4 in Lourens et al. (2013)."""
-    rows = csv.DictReader(
-        resources.files("mixreport.analysis").joinpath("published_bias.csv").read_text().splitlines()
-    )
+    rows = csv.DictReader(resources.files("mixreport.analysis").joinpath("published_bias.csv").read_text().splitlines())
     return {
         (row["case"], int(row["n"]), row["method"], row["parameter"]): (
             float(row["relative_bias"]),
@@ -54,11 +52,7 @@ def run_setting(
         converged = int(np.isfinite(vectors[:, 0]).sum())
         if converged >= trials:
             break
-        count = (
-            min(trials, int(1.2 * (trials - converged) * len(vectors) / max(converged, 1)) + 5)
-            if batch
-            else trials
-        )
+        count = min(trials, int(1.2 * (trials - converged) * len(vectors) / max(converged, 1)) + 5) if batch else trials
         vectors = np.concatenate(
             [vectors, replicate(fit_trials, count, size, (*seed, batch), truth, [method], blind)[method]]
         )
@@ -105,10 +99,7 @@ def run_simulation(spec: SimulationSpec, progress: Progress) -> Simulation:
             raise InputError(reason)
     cases = PAPER_CASES if spec.paper else {"own": described(spec)}
     settings = [
-        (number, name, size, method)
-        for number, name in enumerate(cases)
-        for size in sizes
-        for method in methods
+        (number, name, size, method) for number, name in enumerate(cases) for size in sizes for method in methods
     ]
     # The seed leaves out the method, so that all methods meet the same studies.
     tasks = [
@@ -130,9 +121,7 @@ def run_simulation(spec: SimulationSpec, progress: Progress) -> Simulation:
     return Simulation(
         **heading(
             spec,
-            "The simulation study of Lourens et al., rerun"
-            if spec.paper
-            else "Simulation of a normal mixture",
+            "The simulation study of Lourens et al., rerun" if spec.paper else "Simulation of a normal mixture",
         ),
         synthetic=True,
         paper=spec.paper,

@@ -37,9 +37,7 @@ def _normal_after(transformed: Array, log_slope: Array, shares: Array, widest: f
 def _johnson_unbounded(values: Array, shares: Array, centre: Array, log_width: Array) -> Array:
     z = (values - np.sinh(centre)) * np.exp(-log_width)
     root = np.sqrt(1 + z * z)
-    return _normal_after(
-        np.copysign(np.log(np.abs(z) + root), z), -_mean(np.log(root), shares) - log_width, shares
-    )
+    return _normal_after(np.copysign(np.log(np.abs(z) + root), z), -_mean(np.log(root), shares) - log_width, shares)
 
 
 def _log_gaps(values: Array, below: Array, above: Array) -> tuple[Array, Array, Array]:
@@ -72,8 +70,7 @@ def _power(values: Array, shares: Array, centre: Array, log_power: Array) -> Arr
     """exp(−|z|^power), with a scale of its own on each side."""
     power, gaps = np.exp(log_power), values - centre
     terms = np.exp(power * np.log(np.abs(gaps) + 1e-300))
-    right = _mean(terms * (gaps > 0), shares)
-    roots = right ** (1 / (power + 1)) + np.maximum(_mean(terms, shares) - right, 0) ** (1 / (power + 1))
+    roots = sum(_mean(terms * side, shares) ** (1 / (power + 1)) for side in (gaps > 0, gaps <= 0))
     return -(1 + log_power + (power + 1) * np.log(roots)) / power - gammaln(1 + 1 / power)
 
 
@@ -90,11 +87,9 @@ class Shape:
 # Two equal groups at DI 0.8 look much like one flat-topped group, so those margins must stay small.
 SHAPES = (
     Shape("skewed or heavy-tailed", _johnson_unbounded, ((-2.4, 2.4), (-4.0, 2.0)), lambda size: 6.0),
-    Shape(
-        "skewed or bounded", _johnson_bounded, ((-6.0, 4.0), (-6.0, 4.0)), lambda size: max(1.5, 450 / size)
-    ),
+    Shape("skewed or bounded", _johnson_bounded, ((-6.0, 4.0), (-6.0, 4.0)), lambda size: max(1.5, 450 / size)),
     Shape("flat or bounded", _beta, ((-7.0, 4.0), (-7.0, 4.0)), lambda size: max(1.5, 450 / size)),
-    Shape("sharply peaked", _power, ((-1.5, 1.5), (-0.5, 0.7)), lambda size: 5.0),
+    Shape("peaked or lopsided", _power, ((-1.5, 1.5), (-0.5, 0.7)), lambda size: 5.0),
     Shape("flat-topped", _power, ((-1.5, 1.5), (0.7, 3.0)), lambda size: -0.5),
 )
 
@@ -105,9 +100,7 @@ def _best(shape: Shape, values: Array, shares: Array, rounds: int) -> Array:
     centre, width = np.tile(box.mean(axis=1), (len(values), 1)), np.ptp(box, axis=1)
     for _ in range(rounds):
         nodes = np.clip(centre[:, None] + steps * width, box[:, 0], box[:, 1])
-        scores = np.nan_to_num(
-            shape.score(values, shares, nodes[..., :1], nodes[..., 1:])[..., 0], nan=-np.inf
-        )
+        scores = np.nan_to_num(shape.score(values, shares, nodes[..., :1], nodes[..., 1:])[..., 0], nan=-np.inf)
         centre, width = nodes[rows, scores.argmax(axis=1)], width * 0.45
     return scores.max(axis=1)
 

@@ -41,9 +41,7 @@ def fit_trials(
         elif method == "em":
             fitted[method] = fit_plain_em(studies, truth.vector).mixture.vector
         else:
-            fitted[method] = (
-                METHODS[method].estimate(studies, truth.family, start=truth.vector).mixture.vector
-            )
+            fitted[method] = METHODS[method].estimate(studies, truth.family, start=truth.vector).mixture.vector
     return fitted
 
 
@@ -61,9 +59,7 @@ def typical_limits(sample: Sample) -> tuple[float, float]:
 def own_study(sample: Sample, truth: Mixture, methods: list[str], count: int, seed: int) -> list[Trial]:
     """The paper's study, rerun blind at this marker's labelled estimates, share and n."""
     size = bounded_size(len(sample), float(truth.weight))
-    fitted = replicate(
-        fit_trials, count, size, (seed, Stream.simulate), truth, methods, True, typical_limits(sample)
-    )
+    fitted = replicate(fit_trials, count, size, (seed, Stream.simulate), truth, methods, True, typical_limits(sample))
     trials = []
     for method, vectors in fitted.items():
         errors = Mixture(truth.family, vectors[~np.isnan(vectors[:, 0])]).errors_from(truth)

@@ -92,9 +92,7 @@ def _shuffle(rng: np.random.Generator, shape: tuple[int, int], sample: Sample, f
     )
     drawn, labels = sample.blind()[rows], sample.labels[np.arange(shape[1]) * len(sample) // shape[1]]
     return {
-        "di": fit_labelled(
-            Sample(drawn.values, drawn.sides, np.broadcast_to(labels, shape)), family
-        ).mixture.disparity
+        "di": fit_labelled(Sample(drawn.values, drawn.sides, np.broadcast_to(labels, shape)), family).mixture.disparity
     }
 
 

@@ -37,6 +37,10 @@ class Facts:
     def rival(self) -> str:
         return min(self.margins, key=lambda name: self.margins[name], default="")
 
+    @property
+    def best_shape(self) -> str:
+        return min(self.gains, key=lambda name: self.gains[name], default="")
+
 
 @dataclass(frozen=True)
 class Check:
@@ -129,7 +133,8 @@ LABELLED = (
         f"DI is above chance level, and its lower 95% limit is above {POOR:.2f}",
         lambda f: f.di > f.di_chance and printed(f.di_low) > POOR,
         "borderline",
-        "DI {f.di:.2f} is too uncertain: it could be as low as {f.di_low:.2f}, and chance alone reaches {f.di_chance:.2f}.",
+        "DI {f.di:.2f} is too uncertain: it could be as low as {f.di_low:.2f}, and chance alone reaches "
+        "{f.di_chance:.2f}.",
         f"{_OURS}: the paper's limit, with sampling error",
     ),
     _NO_LARGE_PILE,
@@ -156,7 +161,7 @@ UNLABELLED = (
         "No skewed, heavy-tailed, flat or bounded single group beats the mixture by over 1 in log-likelihood",
         lambda f: all(gain >= -1 for gain in f.gains.values()),
         "not_feasible",
-        "One group that is {f.rival} describes the values better than two groups do.",
+        "One group that is {f.best_shape} describes the values better than two groups do.",
         f"{_OURS}: skew alone passes the EM-test",
     ),
     Check(
@@ -185,10 +190,10 @@ UNLABELLED = (
     ),
     Check(
         "few_values",
-        f"There are {FEWEST_UNLABELLED} values or more, and the smaller component holds {SMALLEST_GROUP} and {SMALLEST_COMPONENT:.0%} of them (or 50)",
+        f"There are {FEWEST_UNLABELLED} values or more, and the smaller component holds {SMALLEST_GROUP} and "
+        f"{SMALLEST_COMPONENT:.0%} of them (or 50)",
         lambda f: (
-            f.size >= FEWEST_UNLABELLED
-            and f.smaller_group >= max(SMALLEST_GROUP, min(SMALLEST_COMPONENT * f.size, 50))
+            f.size >= FEWEST_UNLABELLED and f.smaller_group >= max(SMALLEST_GROUP, min(SMALLEST_COMPONENT * f.size, 50))
         ),
         "borderline",
         "The smaller component holds about {f.smaller_group:.0f} of {f.size} values, too few to rely on.",
@@ -220,7 +225,4 @@ def judge(checks: tuple[Check, ...], facts: Facts) -> tuple[Verdict, str, str]:
 
 
 def as_rules(checks: tuple[Check, ...]) -> list[Rule]:
-    return [
-        Rule(code=check.code, asks=check.asks, otherwise=check.otherwise, source=check.source)
-        for check in checks
-    ]
+    return [Rule(code=check.code, asks=check.asks, otherwise=check.otherwise, source=check.source) for check in checks]

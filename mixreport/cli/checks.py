@@ -10,9 +10,7 @@ from mixreport.cli import options as o
 from mixreport.cli.options import flag
 from mixreport.errors import SetupError
 
-DataFlag = flag(
-    Path, "The data, which a saved R object does not need: it holds its own.", "--data", metavar="FILE"
-)
+DataFlag = flag(Path, "The data, which a saved R object does not need: it holds its own.", "--data", metavar="FILE")
 
 
 def validate(
@@ -57,14 +55,10 @@ def _check_r() -> list[tuple[str, bool | None, str]]:
         except (RUnavailable, RFailed) as error:
             broken = getattr(error, "part", "R")
             return [
-                (part, False, str(error))
-                if part == broken
-                else (part, None, f"not tried until {broken} works")
+                (part, False, str(error)) if part == broken else (part, None, f"not tried until {broken} works")
                 for part in parts
             ]
-        check = cross_check(
-            session, fit(np.random.default_rng(1).normal(size=200) + 5 * (np.arange(200) % 2)), 1
-        )
+        check = cross_check(session, fit(np.random.default_rng(1).normal(size=200) + 5 * (np.arange(200) % 2)), 1)
     lines: list[tuple[str, bool | None, str]] = [(part, True, session.versions[part]) for part in parts[:2]]
     cure = "" if check.status == "agree" else ' In R, run install.packages("mixtools").'
     return [

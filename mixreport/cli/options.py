@@ -10,9 +10,7 @@ def flag(kind: Any, text: str, *names: str, metavar: str | None = None) -> Any:
     return Annotated[kind | None, typer.Option(*names, help=text, metavar=metavar, show_default=False)]
 
 
-Out = Annotated[
-    Path, typer.Option("--out", "--output", "-o", metavar="DIR", help="The folder to write into.")
-]
+Out = Annotated[Path, typer.Option("--out", "--output", "-o", metavar="DIR", help="The folder to write into.")]
 Study = flag(Path, "A TOML study file. Flags override it.", metavar="FILE")
 Group = flag(str, "The column that holds the groups. Without it, the data are unlabelled.", metavar="COL")
 Case = flag(list[str], "The level that marks cases. Repeat to pool levels.", metavar="LEVEL")
@@ -26,22 +24,16 @@ Markers = flag(
     "--marker",
     metavar="COL",
 )
-Where = flag(
-    list[str], "Keep rows, as in 'age >= 18' or 'sex == female'. Repeat to require several.", metavar="EXPR"
-)
+Where = flag(list[str], "Keep rows, as in 'age >= 18' or 'sex == female'. Repeat to require several.", metavar="EXPR")
 Metadata = flag(Path, "A separate sheet of labels, joined on --id.", metavar="FILE")
 MetadataSheet = flag(str, "The sheet of the --metadata workbook.", metavar="NAME")
 Id = flag(str, "The column that identifies subjects. Each then counts once per stratum.", metavar="COL")
 Time = flag(str, "The column that orders a subject's visits.", metavar="COL")
 Visit = flag(str, "Which visit counts: first (default), last or mean.", metavar="WHICH")
-IndependentRows = flag(
-    bool, "Every row is a different subject, although an ID column repeats.", "--independent-rows"
-)
+IndependentRows = flag(bool, "Every row is a different subject, although an ID column repeats.", "--independent-rows")
 Sheet = flag(str, "The sheet of a workbook, or the data frame in an R file.", metavar="NAME")
 Decimal = flag(str, "The decimal mark, . or , where the file leaves it open.", metavar="MARK")
-Missing = flag(
-    list[str], "A further code for missing, such as -999, or COL=0 for one column. Repeats.", metavar="CODE"
-)
+Missing = flag(list[str], "A further code for missing, such as -999, or COL=0 for one column. Repeats.", metavar="CODE")
 Title = flag(str, "The report's title.", metavar="TEXT")
 Synthetic = flag(bool, "Mark every page as made from synthetic data.", "--synthetic")
 Seed = flag(int, "The seed of all random draws.", metavar="N")

@@ -9,9 +9,7 @@ from mixreport.cli import options as o
 from mixreport.cli.options import flag
 from mixreport.errors import InputError
 
-Data = Annotated[
-    Path, typer.Argument(help="CSV, TSV, Excel, SPSS, Stata, SAS, R or Parquet.", metavar="DATA")
-]
+Data = Annotated[Path, typer.Argument(help="CSV, TSV, Excel, SPSS, Stata, SAS, R or Parquet.", metavar="DATA")]
 By = flag(
     list[str],
     "Strata: a column's levels, or windows as in 'age=40-42,50-52'. Repeat to cross.",
@@ -24,9 +22,7 @@ Covariates = flag(
     "--covariate",
     metavar="COL",
 )
-Prevalence = flag(
-    float, "The share of cases where the marker will be used. Default: the study's.", metavar="P"
-)
+Prevalence = flag(float, "The share of cases where the marker will be used. Default: the study's.", metavar="P")
 Floor = flag(
     list[str],
     "A lower detection limit: values at or under it, and '<LOD', are censored.",
@@ -73,9 +69,7 @@ Compared = flag(
 )
 Chance = flag(float, "The wanted chance of finding the groups. Default: 0.8.", metavar="P")
 MaybeOut = flag(Path, "The folder to write into.", "--out", "--output", "-o", metavar="DIR")
-OutFile = flag(
-    Path, "The file to write. Default: print the draft.", "--out", "--output", "-o", metavar="FILE"
-)
+OutFile = flag(Path, "The file to write. Default: print the draft.", "--out", "--output", "-o", metavar="FILE")
 
 
 def _run(name: str, out: Path | None, no_pdf: bool, *arguments: Any, **settings: Any) -> None:

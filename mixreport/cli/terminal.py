@@ -57,9 +57,7 @@ def _table(header: list[str], rows: Iterable[Iterable[Any]]) -> None:
     for title in header:
         table.add_column(title, overflow="fold")
     for row in rows:
-        table.add_row(
-            *(Text(_encodable(text.BLANK if cell is None else str(cell), sys.stdout)) for cell in row)
-        )
+        table.add_row(*(Text(_encodable(text.BLANK if cell is None else str(cell), sys.stdout)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 160).print(table)
 
 
@@ -92,10 +90,10 @@ def _show_report(report: Report, notices: list[str]) -> None:
                     [
                         text.fixed(panel.di.value),
                         panel.band,
-                        text.percent(panel.recovery and panel.recovery.value),
+                        text.percent(panel.recovery.value if panel.recovery else None),
                     ]
                     if labelled
-                    else [text.fixed(panel.evidence and panel.evidence.di_fitted_low)]
+                    else [text.fixed(panel.evidence.di_fitted_low if panel.evidence else None)]
                 ),
                 panel.verdict,
                 panel.r_check.status,
@@ -150,10 +148,7 @@ def _show_simulation(simulation: Simulation) -> None:
 def _show_plan(plan: Plan) -> None:
     _table(
         ["Subjects", "Chance", ""],
-        (
-            [point.size, text.percent(point.value), "#" * round(30 * point.value)]
-            for point in plan.curves[0].points
-        ),
+        ([point.size, text.percent(point.value), "#" * round(30 * point.value)] for point in plan.curves[0].points),
     )
     for line in ["", plan.statement, *plan.cautions]:
         say(line)
@@ -175,7 +170,8 @@ def show(outcome: Any, written: list[Path]) -> None:
 def show_written(written: list[Path]) -> None:
     if written:
         say(
-            f"Wrote into {written[0].parent}: {', '.join(path.name for path in written[:10])}{' and more' if len(written) > 10 else ''}"
+            f"Wrote into {written[0].parent}: "
+            f"{', '.join(path.name for path in written[:10])}{' and more' if len(written) > 10 else ''}"
         )
 
 

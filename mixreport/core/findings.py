@@ -31,6 +31,8 @@ class Status(IntEnum):
 
 FEWEST_VALUES = 10
 FEWEST_DISTINCT = 5
+# Beyond this, or under its inverse, variances leave the range of floating point.
+WIDEST_RANGE = 1e140
 
 FAILURES = {
     Status.collapsed: "One component shrank onto a few or tied values from every start, so there is no "
@@ -41,5 +43,5 @@ FAILURES = {
     Status.too_few: f"A mixture needs at least {FEWEST_VALUES} values, {FEWEST_DISTINCT} of them distinct.",
     Status.constant: "All values are equal.",
     Status.not_positive: "This family needs positive values.",
-    Status.not_finite: "Some values are infinite.",
+    Status.not_finite: "Some values are infinite, or their range is over 1e140 or under 1e-140. Check or rescale them.",
 }

@@ -163,9 +163,7 @@ class Fit:
         )
         table = {}
         with np.errstate(invalid="ignore", over="ignore"):
-            for name, values in (
-                dict(zip(PARAMETERS, around.moments.T, strict=True)) | around.params
-            ).items():
+            for name, values in (dict(zip(PARAMETERS, around.moments.T, strict=True)) | around.params).items():
                 estimate, slope = values[0], (values[1:6] - values[6:]) / (2 * steps)
                 error = np.sqrt(slope @ covariance @ slope)
                 reach = np.array([-_Z95, _Z95]) * error

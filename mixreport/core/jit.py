@@ -15,10 +15,15 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# NaN and infinity keep their meaning: kernels test for both.
-OPTIONS: dict[str, Any] = {"fastmath": {"contract", "reassoc", "arcp", "nsz"}, "error_model": "numpy"}
+# NaN and infinity keep their meaning. But numba's isfinite is x − x == 0, which "reassoc" makes always true:
+# kernels test abs(x) < inf instead.
+OPTIONS: dict[str, Any] = {
+    "fastmath": {"contract", "reassoc", "arcp", "nsz"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 # Helpers allocate nothing, so they can do without reference counting.
-HELPER_OPTIONS: dict[str, Any] = {**OPTIONS, "_nrt": False, "no_cfunc_wrapper": True}
+HELPER_OPTIONS: Any = {**OPTIONS, "_nrt": False}
 
 
 def _cache_folder() -> str:
@@ -26,8 +31,7 @@ def _cache_folder() -> str:
     package = Path(__file__).parents[1]
     digest = hashlib.sha256()
     for source in sorted([*package.glob("core/*.py"), *package.glob("estimators/*.py")]):
-        if b"core.jit import" in (text := source.read_bytes()):
-            digest.update(text)
+        digest.update(source.read_bytes())
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("mixreport")
     return str(Path(root, digest.hexdigest()[:16]))
 
@@ -56,7 +60,7 @@ event.register("numba:compile", _CompileNotice())
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    compiled = numba.njit(nogil=True, **OPTIONS)(function)
     config: Any = numba.config
     previous, config.CACHE_DIR = config.CACHE_DIR, CACHE_FOLDER
     with suppress(RuntimeError):  # no folder is writable: each process compiles for itself

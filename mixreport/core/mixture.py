@@ -27,9 +27,7 @@ class Mixture:
     vector: Array
 
     @classmethod
-    def of(
-        cls, family: Family, weight: Any, location1: Any, location2: Any, scale1: Any, scale2: Any
-    ) -> Self:
+    def of(cls, family: Family, weight: Any, location1: Any, location2: Any, scale1: Any, scale2: Any) -> Self:
         parts = np.broadcast_arrays(weight, location1, location2, scale1, scale2)
         return cls(family, np.stack(parts, axis=-1).astype(float))
 
@@ -77,9 +75,7 @@ class Mixture:
 
     def rescaled(self, shift: float, factor: float) -> "Mixture":
         """The mixture of `shift + factor × position` along the family's axis."""
-        return Mixture(
-            self.family, self.vector * (1, factor, factor, factor, factor) + (0, shift, shift, 0, 0)
-        )
+        return Mixture(self.family, self.vector * (1, factor, factor, factor, factor) + (0, shift, shift, 0, 0))
 
     def out_of_order(self) -> Array:
         """Component 1 has the lower mean or, where the means are equal, the smaller SD."""
@@ -113,10 +109,7 @@ class Mixture:
 
     def axis_density(self, values: Array, component: int) -> Array:
         """One component's density per unit of the family's axis (the logs, for a logged family)."""
-        return (
-            np.exp(self.family.standard.log_pdf(self._z(values, component)))
-            / self.scales[..., component, None]
-        )
+        return np.exp(self.family.standard.log_pdf(self._z(values, component))) / self.scales[..., component, None]
 
     def cdf(self, values: Array) -> Array:
         weight = self.weight[..., None]

@@ -61,7 +61,7 @@ def as_numbers(values: Any, what: str) -> Array:
         if hasattr(values, "to_numpy") and hasattr(values, "isna"):
             return values.to_numpy(dtype=float, na_value=np.nan)
         if np.ma.isMaskedArray(values):
-            return values.astype(float).filled(np.nan)
+            return np.ma.filled(values.astype(float), np.nan)
         if np.iscomplexobj(values):
             raise TypeError("they are complex")
         return np.asarray(values, dtype=float)

@@ -55,9 +55,18 @@ def fast_exp(x: float) -> float:
 
 
 @inline
-def mix(first: float, second: float) -> tuple[float, float, float]:
-    """log(e^first + e^second), and the share of that sum that each term holds."""
-    odds = fast_exp(-abs(first - second))
+def lesser_odds(first: float, second: float) -> float:
+    """The smaller of e^first and e^second over the larger."""
+    return fast_exp(-abs(first - second))
+
+
+@inline
+def mix(first: float, second: float, odds: float) -> tuple[float, float, float]:
+    """log(e^first + e^second), and the share of that sum that each term holds, given their `lesser_odds`.
+
+    Hot loops work out the odds in a pass of their own: two short chains of steps overlap in the
+    processor far better than one long one.
+    """
     inverse = 1.0 / ((1.0 + odds) * (2.0 + odds))
     major = (2.0 + odds) * inverse
     minor = odds * major

@@ -76,6 +76,8 @@ def _alternate(prepared: Prepared, optima: Optima, widths: Array, trace: bool, w
         move = np.log(wanted / widths[rows])
         # Left alone, b can swing to and fro for ever: each swing that fails to shrink halves the steps.
         pace[move * last < -0.25 * last**2] /= 2
+        # Or it can creep: steps that barely shrink are lengthened.
+        pace[(move * last > 0.7 * last**2) & (pace < 4)] *= 1.5
         widths[rows] *= np.exp(pace * move)
         refit, moving = search(target, pending, optima.theta[:, None], DISTANCE_GUARD, warm=True), skip == 0
         np.copyto(optima.theta, refit.theta, where=moving[:, None])

@@ -29,9 +29,7 @@ class Cecf(NamedTuple):
 
 
 @inline
-def _derivatives(
-    m0: float, m1: float, m2: float, m3: float, m4: float, precision: float
-) -> tuple[float, ...]:
+def _derivatives(m0: float, m1: float, m2: float, m3: float, m4: float, precision: float) -> tuple[float, ...]:
     """K's derivatives of order 0 to 4, from K times the powers 0 to 4 of (distance × precision)."""
     return (
         m0,
@@ -147,9 +145,7 @@ def _criterion(theta: Array, log_b: float, trace: bool, work: Array) -> float:
             return math.nan
         share1, share2, _, _ = weights(theta[0])
         total = (share1 * share2) ** 2 * work[1, 0, 0] + work[1, 1, 1] + work[1, 2, 2]
-        return math.log(
-            total + 4 * (fast_exp(4 * theta[3]) * work[1, 3, 3] + fast_exp(4 * theta[4]) * work[1, 4, 4])
-        )
+        return math.log(total + 4 * (fast_exp(4 * theta[3]) * work[1, 3, 3] + fast_exp(4 * theta[4]) * work[1, 4, 4]))
     if not (factorise(work[0]) and factorise(work[1])):
         return math.nan
     determinant = 1.0
@@ -178,7 +174,7 @@ def improve_b(theta: Array, facts: Array, trace: bool, b: Array, work: Array) ->
                     slope + shift * value / (2 * width),
                     bend + (3 * shift * shift - 2) * value / width**2,
                 )
-            if not math.isfinite(slope):
+            if not abs(slope) < math.inf:
                 break
             moved = min(max(log_b - slope / max(bend, abs(slope), 1e-9), lowest), highest)
             change, log_b = abs(moved - log_b), moved

@@ -34,17 +34,13 @@ def homogeneity_test(sample: Sample, family: Family) -> tuple[Array, Array]:
     baseline, _ = measure(target, prepared, null)
     best = baseline.copy()
     for share, chosen in _STARTS.items():
-        optima = search(
-            target, prepared, window_starts(prepared, chosen, family.standard), NO_GUARD, fix_weight=True
-        )
+        optima = search(target, prepared, window_starts(prepared, chosen, family.standard), NO_GUARD, fix_weight=True)
         best = np.fmax(best, np.where(optima.status == 0, optima.value + np.log(2 * share), np.nan))
         # EM has closed-form steps for exact normal values only; going without them errs towards "one group".
         if not (target.gumbel or target.coded):
             settled = Prepared(prepared.points, prepared.facts.copy())
             settled.facts[:, STATUS] = optima.status
             theta = np.ascontiguousarray(optima.theta)
-            best = np.fmax(
-                best, em_steps(target, *settled, theta, _EM_STEPS, 0.0, 1.0, np.empty((7, 5)))[:, 0]
-            )
+            best = np.fmax(best, em_steps(target, *settled, theta, _EM_STEPS, 0.0, 1.0, np.empty((7, 5)))[:, 0])
     statistic = np.where(prepared.facts[:, STATUS] == 0, 2 * (best - baseline), np.nan)
     return statistic, np.exp(-statistic / 2)

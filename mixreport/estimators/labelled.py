@@ -73,10 +73,6 @@ def fit_one_group(sample: Sample, family: Family) -> Fits:
     """One distribution for all values, as a mixture of two equal components."""
     # Two labelled copies of the data are two one-group fits.
     values = np.tile(sample.values, 2)
-    labels = np.broadcast_to(
-        np.repeat(np.array([CONTROL, CASE], np.int8), sample.values.shape[1]), values.shape
-    )
-    twice = fit_labelled(
-        Sample(values, None if sample.sides is None else np.tile(sample.sides, 2), labels), family
-    )
+    labels = np.broadcast_to(np.repeat(np.array([CONTROL, CASE], np.int8), sample.values.shape[1]), values.shape)
+    twice = fit_labelled(Sample(values, None if sample.sides is None else np.tile(sample.sides, 2), labels), family)
     return Fits(twice.mixture, twice.loglik / 2, twice.status)

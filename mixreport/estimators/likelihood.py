@@ -9,9 +9,9 @@ from mixreport.core.arrays import Array
 from mixreport.core.families import GUMBEL, Family
 from mixreport.core.jit import helper, inline, kernel
 from mixreport.core.sample import Sample
-from mixreport.core.vectormath import LOG_SQRT_2PI, fast_exp, mix
+from mixreport.core.vectormath import LOG_SQRT_2PI, fast_exp, lesser_odds, mix
 from mixreport.estimators.newton import GRADIENT, METRIC, objective
-from mixreport.estimators.prepared import ABOVE, AT, CODE, COUNT, LENGTH, SIZE, VALUE, Prepared, padded_length
+from mixreport.estimators.prepared import ABOVE, AT, CODE, COUNT, LENGTH, SCRATCH, SIZE, VALUE, Prepared, padded_length
 
 
 class Likelihood(NamedTuple):
@@ -31,7 +31,7 @@ def likelihood_for(sample: Sample, family: Family, variance_penalty: float = 0.0
 @inline
 def weights(log_odds: float) -> tuple[float, float, float, float]:
     """Both weights and their logs, from the logit of the second."""
-    total, first, second = mix(0.0, log_odds)
+    total, first, second = mix(0.0, log_odds, lesser_odds(0.0, log_odds))
     return first, second, -total, log_odds - total
 
 
@@ -49,13 +49,17 @@ def _add_plain_normal(points: Array, row: int, length: int, theta: Array, out: A
     inverse_n, inverse_w = fast_exp(-theta[3 + narrow]), fast_exp(-theta[3 + wide])
     base_n, base_w = log_n - theta[3 + narrow] - LOG_SQRT_2PI, log_w - theta[3 + wide] - LOG_SQRT_2PI
     values, counts, codes = points[row, VALUE], points[row, COUNT], points[row, CODE]
+    odds = points[row, SCRATCH]
+    for index in range(length):
+        u, z = (values[index] - centre_n) * inverse_n, (values[index] - centre_w) * inverse_w
+        odds[index] = lesser_odds(base_n - 0.5 * u * u, base_w - 0.5 * z * z)
     total = n0 = n1 = n2 = w0 = w1 = w2 = m0 = m1 = m2 = m3 = m4 = 0.0
     for index in range(length):
         count = counts[index]
         count = count if codes[index] == 0 else 0.0
         u, z = (values[index] - centre_n) * inverse_n, (values[index] - centre_w) * inverse_w
         uu, zz = u * u, z * z
-        log_density, of_narrow, of_wide = mix(base_n - 0.5 * uu, base_w - 0.5 * zz)
+        log_density, of_narrow, of_wide = mix(base_n - 0.5 * uu, base_w - 0.5 * zz, odds[index])
         in_narrow, in_wide = count * of_narrow, count * of_wide
         doubt = in_narrow * of_wide
         total += count * log_density
@@ -135,7 +139,8 @@ def _add_general(gumbel: bool, points: Array, row: int, length: int, theta: Arra
         z1, z2 = (value - theta[1]) * inverse1, (value - theta[2]) * inverse2
         term1, slope1, bend1 = _log_term(gumbel, side, z1) if label != 2 else (-1e300, 0.0, 0.0)
         term2, slope2, bend2 = _log_term(gumbel, side, z2) if label != 1 else (-1e300, 0.0, 0.0)
-        log_density, of1, of2 = mix(log1 + term1 - exact * theta[3], log2 + term2 - exact * theta[4])
+        term1, term2 = log1 + term1 - exact * theta[3], log2 + term2 - exact * theta[4]
+        log_density, of1, of2 = mix(term1, term2, lesser_odds(term1, term2))
         total += count * log_density
         # A component that cannot have produced the value adds nothing, however steep its tail.
         of1, of2 = (of1 if of1 > 1e-40 else 0.0), (of2 if of2 > 1e-40 else 0.0)
@@ -181,24 +186,34 @@ def _evaluate(target: Likelihood, points: Array, facts: Array, row: int, theta: 
     return total
 
 
+@inline
+def _loglik(gumbel: bool, points: Array, row: int, length: int, theta: Array) -> float:
+    values, counts, odds = points[row, VALUE], points[row, COUNT], points[row, SCRATCH]
+    _, _, log1, log2 = weights(theta[0])
+    centre1, centre2, base1, base2 = theta[1], theta[2], log1 - theta[3], log2 - theta[4]
+    inverse1, inverse2, total = fast_exp(-theta[3]), fast_exp(-theta[4]), 0.0
+    for index in range(length):
+        first = base1 + _log_density(gumbel, (values[index] - centre1) * inverse1)
+        second = base2 + _log_density(gumbel, (values[index] - centre2) * inverse2)
+        total += counts[index] * (first if first > second else second)
+        odds[index] = lesser_odds(first, second)
+    for index in range(length):
+        total += counts[index] * mix(0.0, 0.0, odds[index])[0]
+    return total
+
+
 @kernel
 def _fill_logliks(points: Array, facts: Array, thetas: Array, gumbel: bool, out: Array) -> None:
     for row in range(len(facts)):
-        values, counts, length = points[row, VALUE], points[row, COUNT], padded_length(facts, row)
+        length = padded_length(facts, row)
         for which in range(thetas.shape[1]):
-            theta, total = thetas[row, which], 0.0
+            theta = thetas[row, which]
             if math.isnan(theta[0]):
                 out[row, which] = math.nan
-                continue
-            _, _, log1, log2 = weights(theta[0])
-            centre1, centre2, base1, base2 = theta[1], theta[2], log1 - theta[3], log2 - theta[4]
-            inverse1, inverse2 = fast_exp(-theta[3]), fast_exp(-theta[4])
-            for index in range(length):
-                z1, z2 = (values[index] - centre1) * inverse1, (values[index] - centre2) * inverse2
-                total += (
-                    counts[index] * mix(base1 + _log_density(gumbel, z1), base2 + _log_density(gumbel, z2))[0]
-                )
-            out[row, which] = total
+            elif gumbel:  # a constant argument gives each family a loop of its own
+                out[row, which] = _loglik(True, points, row, length, theta)
+            else:
+                out[row, which] = _loglik(False, points, row, length, theta)
 
 
 def loglik_at(prepared: Prepared, thetas: Array, family: Family) -> Array:

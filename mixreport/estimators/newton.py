@@ -86,9 +86,7 @@ def _lost(theta: Array, size: float, guard: int) -> int:
 
 
 @helper
-def _near_any(
-    theta: Array, optima: Array, known: int, inverse1: float, inverse2: float, change: Array
-) -> bool:
+def _near_any(theta: Array, optima: Array, known: int, inverse1: float, inverse2: float, change: Array) -> bool:
     for index in range(known):
         for axis in range(5):
             change[axis] = theta[axis] - optima[index, axis]
@@ -129,7 +127,7 @@ def _search(
             damping, resumed = damping_at_start, least_damping
             for _ in range(MOST_STEPS):
                 trial_value = evaluate(target, points, facts, row, trial, there)
-                if trial_value > value or (trusted and math.isfinite(trial_value)):
+                if trial_value > value or (trusted and abs(trial_value) < math.inf):
                     here, there, theta, trial, value = there, here, trial, theta, trial_value
                     resumed = max(0.2 * damping, least_damping) if damping > 0 else resumed
                     damping = 0.0 if damping < 0.01 * least_damping or 0 < stride < 0.02 else 0.2 * damping
@@ -153,9 +151,7 @@ def _search(
                 if stride < TOLERANCE and damping == 0:
                     status = Status.converged.value
                     break
-                if (
-                    stride < 1e-9 and was_undamped
-                ):  # a saddle or a flat ridge, as where the components coincide
+                if stride < 1e-9 and was_undamped:  # a saddle or a flat ridge, as where the components coincide
                     status = Status.one_component.value
                     break
                 # So near an optimum, rounding can hide the gain.

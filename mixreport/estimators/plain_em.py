@@ -45,10 +45,8 @@ def em_steps(
         ended[row, 0], ended[row, 1], change = math.nan, facts[row, STATUS], math.inf
         for step in range(most + 1 if facts[row, STATUS] == 0 else 0):
             share = weights(here[0])[1]
-            ended[row, 0] = evaluate(target, points, facts, row, here, out) + pull * math.log(
-                1 - abs(1 - 2 * share)
-            )
-            if not (math.isfinite(ended[row, 0]) and min(here[3], here[4]) > -14):
+            ended[row, 0] = evaluate(target, points, facts, row, here, out) + pull * math.log(1 - abs(1 - 2 * share))
+            if not (abs(ended[row, 0]) < math.inf and min(here[3], here[4]) > -14):
                 ended[row, 1] = Status.collapsed.value
                 break
             if change < tolerance or step == most:
@@ -60,9 +58,7 @@ def em_steps(
             for side in range(2):
                 held, variance = second if side else size - second, math.exp(2 * here[3 + side])
                 shift = out[GRADIENT, 1 + side] * variance / held
-                updated = variance + (variance * out[GRADIENT, 3 + side] - held * shift**2) / (
-                    held + 2 * penalty
-                )
+                updated = variance + (variance * out[GRADIENT, 3 + side] - held * shift**2) / (held + 2 * penalty)
                 change = max(change, max(abs(shift) * spread, abs(updated - variance) * spread**2))
                 here[1 + side], here[3 + side] = here[1 + side] + shift, 0.5 * math.log(updated)
     return ended

@@ -10,23 +10,23 @@ import numpy as np
 
 from mixreport.core.arrays import Array
 from mixreport.core.families import Family
-from mixreport.core.findings import FEWEST_DISTINCT, FEWEST_VALUES, Status
+from mixreport.core.findings import FEWEST_DISTINCT, FEWEST_VALUES, WIDEST_RANGE, Status
 from mixreport.core.fit import Fits
 from mixreport.core.jit import helper, kernel
 from mixreport.core.mixture import EXCHANGED, EXCHANGED_SIGNS, Mixture
 from mixreport.core.sample import Sample
 
-VALUE, COUNT, CODE = 0, 1, 2
+VALUE, COUNT, CODE, SCRATCH = range(4)
 # A code is side + 3 × (label + 1), with the side as below; 0 is an exact, unlabelled value.
 AT, ABOVE, BELOW = 0, 1, 2
 LENGTH, SIZE, CENTRE, SPREAD, EXACT_SIZE, STATUS, ROW = range(7)
 LANES = 8
 COARSE_FROM = 160
-_NO_CODES = np.zeros((0, 0), np.int8)
+_NO_CODES: Array = np.zeros((0, 0), np.int8)
 
 
 class Prepared(NamedTuple):
-    """`points[row]` has a line each of VALUE, COUNT and CODE; `facts[row]` holds LENGTH, SIZE and so on."""
+    """`points[row]` has a line each of VALUE, COUNT, CODE and SCRATCH; `facts[row]` holds LENGTH, SIZE and so on."""
 
     points: Array
     facts: Array
@@ -42,9 +42,7 @@ def padded_length(facts: Array, row: int) -> int:
 
 
 @kernel
-def _standardise(
-    values: Array, codes: Array, points: Array, facts: Array, fewest: int, distinct: int
-) -> None:
+def _standardise(values: Array, codes: Array, points: Array, facts: Array, fewest: int, distinct: int) -> None:
     coded = codes.shape[0] > 0
     for row in range(values.shape[0]):
         size = values.shape[1]
@@ -55,7 +53,7 @@ def _standardise(
             facts[row, STATUS] = Status.too_few.value
             continue
         lowest, middle, highest = values[row, 0], values[row, size // 2], values[row, size - 1]
-        if not math.isfinite(highest - lowest):
+        if not (highest - lowest < WIDEST_RANGE and (lowest == highest or highest - lowest > 1 / WIDEST_RANGE)):
             facts[row, STATUS] = Status.not_finite.value
             continue
         if lowest == highest:
@@ -88,9 +86,7 @@ def _standardise(
             facts[row, STATUS] = Status.too_few.value
 
 
-def prepare(
-    sample: Sample, family: Family, fewest: int = FEWEST_VALUES, distinct: int = FEWEST_DISTINCT
-) -> Prepared:
+def prepare(sample: Sample, family: Family, fewest: int = FEWEST_VALUES, distinct: int = FEWEST_DISTINCT) -> Prepared:
     """Prepare a row per data set. A row that cannot be fitted gets its STATUS and is skipped from here on."""
     values = np.array(family.to_axis(sample.values), dtype=float, order="C")
     if sample.sides is None and sample.labels is None:
@@ -105,7 +101,7 @@ def prepare(
         order = np.lexsort((codes, values))
         values, codes = np.take_along_axis(values, order, 1), np.take_along_axis(codes, order, 1)
     rows, width = values.shape
-    prepared = Prepared(np.zeros((rows, 3, width + LANES)), np.zeros((rows, 7)))
+    prepared = Prepared(np.zeros((rows, 4, width + LANES)), np.zeros((rows, 7)))
     _standardise(values, codes, *prepared, fewest, distinct)
     if family.logged:
         prepared.facts[(sample.values <= 0).any(axis=1), STATUS] = Status.not_positive

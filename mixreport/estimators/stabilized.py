@@ -49,6 +49,8 @@ _PEAK_PENALTY = 0.02
 _PRIOR_CURVATURE = np.diag([1.0, 0.5, 0.5, 1.0, 1.0])
 # A draw's SD counts as at least this share of the narrower SD guessed so far, or rare needles would rule the loss.
 _NARROWEST = 0.25
+# What exchanging a draw's components does to the terms of its loss: the weight becomes 1 − weight.
+_EXCHANGE = np.eye(8)[[7, 2, 1, 4, 3, 6, 5, 7]] - np.diag(np.eye(8)[0])
 
 
 def _quasi_random(count: int) -> Array:
@@ -58,10 +60,8 @@ def _quasi_random(count: int) -> Array:
 
 
 def _student_points(count: int) -> Array:
-    points = _quasi_random(count)
-    return ndtri(points[:, :5]) * np.sqrt(
-        _TAIL_DEGREES / (-2 * np.log(points[:, 5:]).sum(axis=1, keepdims=True))
-    )
+    points = _quasi_random(count).T
+    return np.ascontiguousarray(ndtri(points[:5]) * np.sqrt(_TAIL_DEGREES / (-2 * np.log(points[5:]).sum(axis=0))))
 
 
 _CUBE, _AROUND_PEAK, _AROUND_MEAN = (
@@ -72,27 +72,32 @@ _CUBE, _AROUND_PEAK, _AROUND_MEAN = (
 
 
 class _Student(NamedTuple):
-    """A multivariate t per data set, counted under both namings of the components."""
+    """A multivariate t per data set, counted under both namings of the components.
+
+    Here and below, draws are laid out as data sets × 5 × draws, which keeps NumPy's loops long.
+    """
 
     centre: Array
     factor: Array
+    whiten: Array
 
     @classmethod
     def around(cls, centre: Array, covariance: Array) -> "_Student":
         usable = np.isfinite(invert(covariance)).all(axis=(1, 2), keepdims=True)
-        return cls(centre[:, None], np.linalg.cholesky(np.where(usable, covariance, np.eye(5) / 4)))
+        factor = np.linalg.cholesky(np.where(usable, covariance, np.eye(5) / 4))
+        whiten = np.linalg.inv(factor)
+        return cls(centre[..., None], factor, np.concatenate([whiten, exchanged(whiten)], axis=1))
 
     def draw(self, points: Array) -> Array:
-        return self.centre + points @ self.factor.mT
+        return self.centre + self.factor @ points
 
     def density(self, theta: Array) -> Array:
-        whiten, total = np.linalg.inv(self.factor).mT, np.zeros(theta.shape[:2])
-        for centre, matrix in ((self.centre, whiten), (exchanged(self.centre), exchanged(whiten.mT).mT)):
-            z = (theta - centre) @ np.ascontiguousarray(matrix)
-            base = 1 / (1 + np.einsum("rdk,rdk->rd", z, z) / _TAIL_DEGREES)
-            total += np.sqrt(base) * base * (base * base) ** 2
+        z = (self.whiten @ theta).reshape(len(theta), 2, 5, -1)
+        z -= (self.whiten[:, :5] @ self.centre)[:, None]
+        base = 1 / (1 + np.einsum("rnkd,rnkd->rnd", z, z) / _TAIL_DEGREES)
+        both = (np.sqrt(base) * base * (base * base) ** 2).sum(axis=1)
         # Γ(5.5) / (Γ(3) (6π)^2.5) is the constant for 6 degrees of freedom in 5 dimensions.
-        return total * (0.016965785 / np.einsum("rkk->rk", self.factor).prod(axis=1, keepdims=True))
+        return both * (0.016965785 / np.einsum("rkk->rk", self.factor).prod(axis=1, keepdims=True))
 
 
 def _student2(x: Array, scale: float) -> Array:
@@ -121,11 +126,11 @@ def _wide_draws(slack: Array) -> Array:
         log_unit - ratio / 2,
         log_unit + ratio / 2,
     )
-    return np.stack(np.broadcast_arrays(*columns), axis=-1)
+    return np.stack(np.broadcast_arrays(*columns), axis=1)
 
 
 def _prior_and_wide_density(theta: Array, slack: Array) -> tuple[Array, Array]:
-    weight_logit, mean1, mean2, log1, log2 = np.ascontiguousarray(np.moveaxis(theta, -1, 0))
+    weight_logit, mean1, mean2, log1, log2 = theta.swapaxes(0, 1)
     share = 1 / (1 + np.exp(-weight_logit))
     both, pooled = share * (1 - share), (1 - share) * np.exp(2 * log1) + share * np.exp(2 * log2)
     distance, unit = mean2 - mean1, np.sqrt(pooled)
@@ -141,9 +146,7 @@ def _prior_and_wide_density(theta: Array, slack: Array) -> tuple[Array, Array]:
 
 
 def _shares(loglik: Array, prior: Array, proposal: Array) -> Array:
-    shares = np.nan_to_num(
-        np.exp(loglik - np.nanmax(loglik, axis=1, keepdims=True)) * prior / proposal, posinf=0
-    )
+    shares = np.nan_to_num(np.exp(loglik - np.fmax.reduce(loglik, axis=1, keepdims=True)) * prior / proposal, posinf=0)
     return shares / shares.sum(axis=1, keepdims=True)
 
 
@@ -152,25 +155,24 @@ def _summarise(theta: Array, shares: Array, guess: Array, rounds: int) -> tuple[
 
     The centre minimises the expected squared error in the weight, and in each mean and SD over that SD.
     """
-    share, inverse = 1 / (1 + np.exp(-theta[..., :1])), np.exp(-theta[..., 3:])
-    precision = np.minimum(inverse, np.exp(-guess[:, None, 3:].min(axis=-1, keepdims=True)) / _NARROWEST) ** 2
-    terms = np.concatenate([share, theta[..., 1:3] * precision, precision / inverse, precision], axis=-1)
-    exchange = [0, 2, 1, 4, 3, 6, 5]
-    weight, means, sds = 1 / (1 + np.exp(-guess[:, :1])), guess[:, 1:3], np.exp(guess[:, 3:])
-    everything = (shares[:, None] @ terms)[:, 0]
+    sds, terms = np.exp(guess[:, 3:]), np.empty((len(theta), 8, theta.shape[2]))
+    own = np.exp(theta[:, 3:])
+    terms[:, 0], terms[:, 7] = 1 / (1 + np.exp(-theta[:, 0])), 1
+    terms[:, 5:7] = 1 / np.maximum(own, _NARROWEST * sds.min(axis=1)[:, None, None]) ** 2
+    terms[:, 1:3], terms[:, 3:5] = theta[:, 1:3] * terms[:, 5:7], own * terms[:, 5:7]
+    weight, means = 1 / (1 + np.exp(-guess[:, :1])), guess[:, 1:3]
+    everything = (terms @ shares[..., None])[..., 0]
     for _ in range(rounds):
-        # The loss is linear in `terms`, and so is what a draw gains by exchanging its components.
-        loss = np.concatenate([-8 * weight, -2 * means, -2 * sds, means**2 + sds**2], axis=1)
-        other = loss[:, exchange]
-        other[:, :1] = -8 * (1 - weight)
-        flip = (terms @ (loss - other)[..., None])[..., 0] > 4 - 8 * weight
-        moved = ((shares * flip)[:, None] @ terms)[:, 0]
-        sums = everything - moved + moved[:, exchange]
-        weight = everything[:, :1] - 2 * moved[:, :1] + (shares * flip).sum(axis=1, keepdims=True)
-        means, sds = sums[:, 1:3] / sums[:, 5:], sums[:, 3:5] / sums[:, 5:]
+        # The loss is linear in `terms`, and so is what exchanging a draw's components does to them.
+        loss = np.concatenate([-8 * weight, -2 * means, -2 * sds, means**2 + sds**2, 0 * weight], axis=1)
+        flip = ((loss - loss @ _EXCHANGE)[:, None] @ terms)[:, 0] + 8 * terms[:, 0] > 4
+        moved = (terms @ (shares * flip)[..., None])[..., 0]
+        sums = everything - moved + moved @ _EXCHANGE.T
+        weight, means, sds = sums[:, :1], sums[:, 1:3] / sums[:, 5:7], sums[:, 3:5] / sums[:, 5:7]
     centre = np.concatenate([np.log(weight / (1 - weight)), means, np.log(sds)], axis=1)
-    gaps = np.where(flip[..., None], exchanged(theta), theta) - centre[:, None]
-    return centre, (gaps * shares[..., None]).mT @ gaps
+    kept, other = theta - centre[..., None], theta - exchanged(centre)[..., None]
+    of_flipped = (other * (shares * flip)[:, None]) @ other.mT
+    return centre, (kept * (shares * ~flip)[:, None]) @ kept.mT + exchanged(exchanged(of_flipped).mT)
 
 
 def _integrate(data: Prepared, family: Family, peak: Array, peak_covariance: Array) -> tuple[Array, Array]:
@@ -182,31 +184,25 @@ def _integrate(data: Prepared, family: Family, peak: Array, peak_covariance: Arr
     def score(theta: Array) -> tuple[Array, Array, Array]:
         prior, wide = _prior_and_wide_density(theta, slack)
         return (
-            loglik_at(data, theta, family),
+            loglik_at(data, theta.mT, family),
             prior,
             _WIDE_DRAWS * wide + _PEAK_DRAWS * near_peak.density(theta),
         )
 
-    first = np.concatenate([_wide_draws(slack), near_peak.draw(_AROUND_PEAK)], axis=1)
+    first = np.concatenate([_wide_draws(slack), near_peak.draw(_AROUND_PEAK)], axis=2)
     scores = score(first)
     centre, moments = _summarise(first, _shares(*scores), peak, 3)
     adapted = _Student.around(centre, moments + 0.1 * near_peak.factor @ near_peak.factor.mT)
     second = adapted.draw(_AROUND_MEAN)
-    loglik, prior, proposal = (
-        np.concatenate(pair, axis=1) for pair in zip(scores, score(second), strict=True)
-    )
-    theta = np.concatenate([first, second], axis=1)
-    return _summarise(
-        theta, _shares(loglik, prior, proposal + _ADAPTED_DRAWS * adapted.density(theta)), centre, 4
-    )
+    loglik, prior, proposal = (np.concatenate(pair, axis=1) for pair in zip(scores, score(second), strict=True))
+    theta = np.concatenate([first, second], axis=2)
+    return _summarise(theta, _shares(loglik, prior, proposal + _ADAPTED_DRAWS * adapted.density(theta)), centre, 4)
 
 
 def _on_a_pile(prepared: Prepared, theta: Array) -> Array:
     """Whether the narrower component is mostly one tied value, where the posterior has no mean."""
     rows, narrow = np.arange(len(theta)), theta[:, 3:].argmin(axis=1)
-    near = np.abs(prepared.points[:, VALUE] - theta[rows, 1 + narrow, None]) < 3 * np.exp(
-        theta[rows, 3 + narrow, None]
-    )
+    near = np.abs(prepared.points[:, VALUE] - theta[rows, 1 + narrow, None]) < 3 * np.exp(theta[rows, 3 + narrow, None])
     counts = prepared.points[:, COUNT] * near
     return (np.abs(theta[:, 3] - theta[:, 4]) > -LOG_NARROW) & (
         counts.max(axis=1) > np.maximum(counts.sum(axis=1) / 2, 2)
@@ -220,18 +216,14 @@ def fit_stabilized(sample: Sample, family: Family, errors: bool = False) -> Fits
     lean = np.where(moment(prepared, 3) < 0, -1.0, 1.0)
     data = coarsen(prepare(Sample(family.to_axis(sample.values) * lean[:, None]), NORMAL))
     target = likelihood_for(sample, family, _PEAK_PENALTY)
-    peaks = search_from(
-        None, lambda rows, starts: search(target, rows, starts, NO_GUARD), data, family.standard
-    )
+    peaks = search_from(None, lambda rows, starts: search(target, rows, starts, NO_GUARD), data, family.standard)
     peak_covariance = invert(peaks.curvature + _PRIOR_CURVATURE)
     theta, covariance = np.zeros((len(sample), 5)), np.zeros((len(sample), 5, 5))
     status = prepared.facts[:, STATUS].astype(np.int8)
     usable = np.flatnonzero(status == 0)
-    for block in blocks(len(usable), 4 * (_WIDE_DRAWS + _ADAPTED_DRAWS)):
+    for block in blocks(len(usable), 2 * (_WIDE_DRAWS + _ADAPTED_DRAWS)):
         rows = usable[block]
-        theta[rows], covariance[rows] = _integrate(
-            data.take(rows), family, peaks.theta[rows], peak_covariance[rows]
-        )
+        theta[rows], covariance[rows] = _integrate(data.take(rows), family, peaks.theta[rows], peak_covariance[rows])
     theta[:, 1:3] *= lean[:, None]
     covariance[:, 1:3] *= lean[:, None, None]
     covariance[:, :, 1:3] *= lean[:, None, None]

@@ -79,9 +79,7 @@ def _solve_node(e1: float, e2: float, f1: float, f2: float, work: Array) -> int:
     count = _roots(work)
     for index in range(count):
         x = work[7, index]
-        work[8, index] = (
-            -x * (ac[0] + x * (ac[1] + x * ac[2])) / (ab[0] + x * (ab[1] + x * (ab[2] + x * ab[3])))
-        )
+        work[8, index] = -x * (ac[0] + x * (ac[1] + x * ac[2])) / (ab[0] + x * (ab[1] + x * (ab[2] + x * ab[3])))
     return count
 
 

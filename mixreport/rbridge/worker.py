@@ -22,7 +22,10 @@ def _start() -> tuple[Any, dict[str, str]]:
     except ImportError:
         return None, {
             "part": "rpy2",
-            "error": f'rpy2 is not installed. Install R ({_INSTALL_R}), then mixreport with the extra [r]: pip install ".[r]".',
+            "error": (
+                f"rpy2 is not installed. Install R ({_INSTALL_R}), then mixreport with the extra [r]: pip install "
+                '".[r]".'
+            ),
         }
     try:
         if not Path(situation.get_r_home() or "/no R").is_dir():
@@ -43,8 +46,8 @@ def _start() -> tuple[Any, dict[str, str]]:
             "part": "mixtools",
             "error": 'R cannot load mixtools. In R, run install.packages("mixtools").',
         }
-    r, mixtools = rinterface.evalr('c(as.character(getRversion()), as.character(packageVersion("mixtools")))')
-    return rinterface, {"R": r, "mixtools": mixtools, "rpy2": metadata.version("rpy2")}
+    versions: Any = rinterface.evalr('c(as.character(getRversion()), as.character(packageVersion("mixtools")))')
+    return rinterface, {"R": versions[0], "mixtools": versions[1], "rpy2": metadata.version("rpy2")}
 
 
 def main() -> None:

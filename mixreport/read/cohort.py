@@ -110,9 +110,7 @@ def _assign_groups(cohort: Cohort, column: Column, spec: Reading, kept: Subset) 
     return kept
 
 
-def _count_subjects_once(
-    cohort: Cohort, dataset: Dataset, spec: Reading, subsets: list[Subset], kept: Subset
-) -> None:
+def _count_subjects_once(cohort: Cohort, dataset: Dataset, spec: Reading, subsets: list[Subset], kept: Subset) -> None:
     assert spec.id is not None
     column, visit, times = dataset.column(spec.id), spec.visit or "first", None
     cohort.roles.append((column, "the ID"))
@@ -127,19 +125,15 @@ def _count_subjects_once(
     for subset in subsets:
         rows = np.flatnonzero(subset.mask & kept.mask)
         subjects = one_per_subject(rows, keys, times, visit)
-        switched = set(keys[rows[cohort.labels[rows] == CASE]]) & set(
-            keys[rows[cohort.labels[rows] == CONTROL]]
-        )
+        switched = set(keys[rows[cohort.labels[rows] == CASE]]) & set(keys[rows[cohort.labels[rows] == CONTROL]])
         if switched and visit == "mean":
-            place, cell = column.cell(next(row for row in rows if keys[row] in switched))
+            place, cell = column.cell(next(row for row in rows.tolist() if keys[row] in switched))
             raise InputError(
                 f"{place}: {cell!r} is a case at one visit and a control at another. Use --visit first or last."
             )
         # A label that was written down at one visit only still names the subject.
         known = (
-            {keys[row]: row for row in rows[cohort.labels[rows] != UNKNOWN]}
-            if len(rows) > len(subjects.rows)
-            else {}
+            {keys[row]: row for row in rows[cohort.labels[rows] != UNKNOWN]} if len(rows) > len(subjects.rows) else {}
         )
         for row in subjects.rows[cohort.labels[subjects.rows] == UNKNOWN]:
             if keys[row] in known and keys[row] not in switched:
@@ -151,9 +145,7 @@ def _count_subjects_once(
         repeats |= len(subjects.rows) < len(rows)
         used[rows if visit == "mean" else subjects.rows] = True
         cohort.strata.append(
-            Stratum(
-                subset.name, subjects, subset.conditions if len(subjects.rows) == subset.mask.sum() else None
-            )
+            Stratum(subset.name, subjects, subset.conditions if len(subjects.rows) == subset.mask.sum() else None)
         )
     cohort.keep(kept, Subset("", used, [], []), "are other visits of a subject already counted")
     if repeats:
@@ -161,6 +153,4 @@ def _count_subjects_once(
         how = "the mean of their visits" if visit == "mean" else f"their {visit} visit, {order}"
         cohort.notes.append(f"Each subject counts once per stratum, by {how}.")
     if changed:
-        cohort.notes.append(
-            f"Subjects who change group between visits: {len(changed):,}. The visit used decides."
-        )
+        cohort.notes.append(f"Subjects who change group between visits: {len(changed):,}. The visit used decides.")

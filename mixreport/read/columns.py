@@ -56,9 +56,7 @@ class Levels:
 def natural_order(name: str) -> tuple[float, list[tuple[int, str]]]:
     """Numbers by value, and `visit 2` before `visit 10`."""
     number = float(name) if re.fullmatch(r"-?\d+(\.\d+)?", name) else np.inf
-    return number, [
-        (len(part) if part.isdigit() else 0, part) for part in re.split(r"(\d+)", name.casefold())
-    ]
+    return number, [(len(part) if part.isdigit() else 0, part) for part in re.split(r"(\d+)", name.casefold())]
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,8 +155,7 @@ class Column:
         """Each row's ID as text, or "" where it has none."""
         index, words, numbers = texts(self.source.table, self.position)
         shown = [
-            word or ("" if np.isnan(number) else spell(number))
-            for word, number in zip(words, numbers, strict=True)
+            word or ("" if np.isnan(number) else spell(number)) for word, number in zip(words, numbers, strict=True)
         ]
         return np.array(["" if word.casefold() in BLANK_WORDS else word for word in shown] + [""], object)[
             self._aligned(index, -1)
@@ -177,9 +174,7 @@ class Column:
         general, own = self.source.codes(self.position)
         named = {level_key(level) for level in (*self.source.spec.case, *self.source.spec.control)}
         # `--missing 0` is meant for the markers where 0 is one of only two groups.
-        absent = (
-            BLANK_WORDS | own | (general if len(set(keys) - BLANK_WORDS - general) > 1 else set())
-        ) - named
+        absent = (BLANK_WORDS | own | (general if len(set(keys) - BLANK_WORDS - general) > 1 else set())) - named
         members: dict[str, list[int]] = {}
         for place in np.argsort(-np.bincount(index), kind="stable"):
             if keys[place] not in absent and codes[place] not in absent:
@@ -214,7 +209,8 @@ class Dataset:
             if not self.sheet.table.has(name):
                 known = self.data.table.columns + self.sheet.table.columns
                 raise InputError(
-                    f"Neither {self.data.table.name} nor {self.sheet.table.name} has a column {name!r}. {suggest(name, known)}"
+                    f"Neither {self.data.table.name} nor {self.sheet.table.name} has a column {name!r}. "
+                    f"{suggest(name, known)}"
                 )
             return Column(self.sheet, self.sheet.table.find(name), self.joined)
         return Column(self.data, self.data.table.find(name))
@@ -224,15 +220,11 @@ class Dataset:
         if self.sheet is None or not (self.sheet.table.has(name) and self.data.table.has(name)):
             return self.column(name)
         own, sheet = self.column(name), Column(self.sheet, self.sheet.table.find(name), self.joined)
-        first, second = (
-            np.array([*map(level_key, each.levels.names), ""])[each.levels.index] for each in (own, sheet)
-        )
+        first, second = (np.array([*map(level_key, each.levels.names), ""])[each.levels.index] for each in (own, sheet))
         clash = (first != second) & (first != "") & (second != "")
         if clash.any():
             (here, says), (there, other) = own.cell(int(clash.argmax())), sheet.cell(int(clash.argmax()))
-            raise InputError(
-                f"{here} says {says!r}, but {there} says {other!r}. Remove or rename one of the columns."
-            )
+            raise InputError(f"{here} says {says!r}, but {there} says {other!r}. Remove or rename one of the columns.")
         return sheet
 
     def with_sheet(self, sheet: Source, ids: Array, id_name: str) -> tuple["Dataset", list[str], list[str]]:
@@ -242,9 +234,7 @@ class Dataset:
         keys = pd.Index(theirs.id_keys[known])
         if keys.has_duplicates:
             place, cell = theirs.cell(known[keys.duplicated().argmax()])
-            raise InputError(
-                f"{place}: the ID {cell!r} comes a second time. The labels sheet needs one row per ID."
-            )
+            raise InputError(f"{place}: the ID {cell!r} comes a second time. The labels sheet needs one row per ID.")
         ours = pd.Index([id_key(text) for text in ids])
         joined = np.append(known, -1)[keys.get_indexer(ours)]
         if (joined < 0).all():
@@ -259,8 +249,6 @@ class Dataset:
         )
         for unmatched, home, other in strays:
             if len(distinct := pd.unique(unmatched)):
-                notes.append(
-                    f"IDs in {home.table.name} with no match in {other.table.name}: {len(distinct):,}."
-                )
+                notes.append(f"IDs in {home.table.name} with no match in {other.table.name}: {len(distinct):,}.")
                 notices.append(f"Unmatched in {home.table.name}: {listing(distinct, 8)}.")
         return replace(self, sheet=sheet, joined=joined), notes, notices

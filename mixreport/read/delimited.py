@@ -58,11 +58,14 @@ def read_delimited(name: str, text: str, ascii_like: bool) -> Table:
         if delimiter is None and text.lstrip().startswith('"'):
             text, ascii_like = _unquoted(text), False
             delimiter = _delimiter(text)
-        return _read(name, text, delimiter or "\x1f", ascii_like and delimiter == ",")
+        return _read(
+            name,
+            text,
+            delimiter or "\x1f",
+            ascii_like and (delimiter == "," or (delimiter is None and "," not in text)),
+        )
     except csv.Error as error:
-        raise InputError(
-            f"{name} is not readable as CSV ({error}). Look for a quote that is never closed."
-        ) from None
+        raise InputError(f"{name} is not readable as CSV ({error}). Look for a quote that is never closed.") from None
 
 
 def _read(name: str, text: str, delimiter: str, plain: bool) -> Table:
@@ -86,27 +89,19 @@ def _read(name: str, text: str, delimiter: str, plain: bool) -> Table:
         raise InputError(f"{name}, row {at + 1 + count}: a quote opens here and is never closed. Remove it.")
     lines = np.arange(count) + at + 2
     notes = title_note(name, at + 1, head[:at])
-    return Table(
-        name, columns, lines, pa.concat_arrays([*chunks, trimmed(cells)]), None, plain and at == 0, notes
-    )
+    return Table(name, columns, lines, pa.concat_arrays([*chunks, trimmed(cells)]), None, plain and at == 0, notes)
 
 
 def _row_names(body: list[list[str]]) -> bool:
     """Whether the first cells are what R's write.table leaves out of its header."""
     first = [row[0] for row in body]
     counted = first == [str(number + 1) for number in range(len(body))]
-    return counted or (
-        len(set(first)) == len(first) and not any(cell.lstrip("-").isdigit() for cell in first)
-    )
+    return counted or (len(set(first)) == len(first) and not any(cell.lstrip("-").isdigit() for cell in first))
 
 
 def _fitted(name: str, line: int, row: list[str], width: int, delimiter: str) -> list[str]:
     """A row cut or padded to the header's width. Cells left off its end are empty; extra ones must be."""
     if any(cell.strip() for cell in row[width:]):
-        cure = (
-            "A number or text that holds a comma needs quotes."
-            if delimiter == ","
-            else "Remove the extra cell."
-        )
+        cure = "A number or text that holds a comma needs quotes." if delimiter == "," else "Remove the extra cell."
         raise InputError(f"{name}, row {line}: {len(row)} cells, but the header has {width}. {cure}")
     return row[:width] + [""] * (width - len(row))

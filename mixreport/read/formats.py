@@ -50,9 +50,7 @@ def guarded(path: Path) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:  # each library has errors of its own for a damaged file
-        raise InputError(
-            f"Cannot read {path.name}: {str(error)[:200] or 'it is damaged'}. Save it again."
-        ) from error
+        raise InputError(f"Cannot read {path.name}: {str(error)[:200] or 'it is damaged'}. Save it again.") from error
 
 
 def _open(path: Path, sheet: str | None, wanted: list[str]) -> Table:
@@ -107,9 +105,7 @@ def _choose(
         except InputError:
             continue
     fitting = (
-        [title for title, table in tables.items() if all(map(table.has, wanted))]
-        if len(tables) > 1
-        else list(tables)
+        [title for title, table in tables.items() if all(map(table.has, wanted))] if len(tables) > 1 else list(tables)
     )
     if len(fitting) != 1:
         raise InputError(
@@ -117,18 +113,14 @@ def _choose(
             if parts
             else f"{name} holds no {noun}."
         )
-    tables[fitting[0]].notes.append(
-        f"{name}: the {noun} {fitting[0]!r} was read, as no other has the columns needed."
-    )
+    tables[fitting[0]].notes.append(f"{name}: the {noun} {fitting[0]!r} was read, as no other has the columns needed.")
     return tables[fitting[0]]
 
 
 def _check_workbook(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
-        limits.check_size(
-            path.name, sum(member.file_size for member in members), limits.UNPACKED_BYTES, "unpacks to"
-        )
+        limits.check_size(path.name, sum(member.file_size for member in members), limits.UNPACKED_BYTES, "unpacks to")
         for member in members:
             if member.filename.startswith("xl/worksheets/"):
                 # One stray cell far out makes the reader lay out every cell up to it.
@@ -151,25 +143,15 @@ def _sheets(path: Path) -> dict[str, Callable[[], Table]]:
         rows = sheet.to_python(skip_empty_area=False)
         # A label merged down over several rows belongs to each of them.
         for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
-            if (
-                left == right
-                and top < len(rows)
-                and left < len(rows[top])
-                and isinstance(rows[top][left], str)
-            ):
+            if left == right and top < len(rows) and left < len(rows[top]) and isinstance(rows[top][left], str):
                 for row in rows[top + 1 : bottom + 1]:
                     row[left] = rows[top][left]
-        head = [
-            [spell(cell) if isinstance(cell, float) else str(cell) for cell in row]
-            for row in rows[:LOOKAHEAD]
-        ]
+        head = [[spell(cell) if isinstance(cell, float) else str(cell) for cell in row] for row in rows[:LOOKAHEAD]]
         at = header_row(path.name, head)
         text, numbers = split_cells(cell for row in rows[at + 1 :] for cell in row)
         lines, columns = np.arange(at + 1, len(rows)) + 1, [tidy(cell) for cell in head[at]]
         stored = np.reshape(numbers, (len(lines), len(columns)))
-        table = Table(
-            path.name, columns, lines, trimmed(text), stored, notes=title_note(path.name, at + 1, head[:at])
-        )
+        table = Table(path.name, columns, lines, trimmed(text), stored, notes=title_note(path.name, at + 1, head[:at]))
         return without_footnotes(table.without_empties())
 
     return {title: lambda title=title: read(title) for title in workbook.sheet_names}  # type: ignore[misc]
@@ -194,10 +176,7 @@ def _r_frames(path: Path) -> dict[str, Callable[[], Table]]:
         return from_frame(path.name, frame.rename_axis("row names" if named_rows else None)).without_empties()
 
     frames = {title: value for title, value in r_objects(path).items() if getattr(value, "ndim", 0) == 2}
-    frames = {
-        title: pd.DataFrame(value) if isinstance(value, np.ndarray) else value
-        for title, value in frames.items()
-    }
+    frames = {title: pd.DataFrame(value) if isinstance(value, np.ndarray) else value for title, value in frames.items()}
     return {title: lambda value=value: read(value) for title, value in frames.items()}  # type: ignore[misc]
 
 
@@ -229,8 +208,7 @@ def _statistical(path: Path, suffix: str) -> Table:
     for catalog in (path.with_name("formats.sas7bcat"), path.with_suffix(".sas7bcat")):
         if suffix in (".sas7bdat", ".xpt") and catalog.is_file():
             formats = {
-                title.upper(): codes
-                for title, codes in pyreadstat.read_sas7bcat(catalog)[1].value_labels.items()
+                title.upper(): codes for title, codes in pyreadstat.read_sas7bcat(catalog)[1].value_labels.items()
             }
             used = {
                 column: (title or "").upper().rstrip("0123456789.")

@@ -59,9 +59,7 @@ def without_footnotes(table: Table) -> Table:
     filled, end = table.filled(), len(table.lines)
     start = end
     while (
-        start > 1
-        and filled[start - 1].sum() == 1
-        and not _is_value(table.cell(start - 1, filled[start - 1].argmax()))
+        start > 1 and filled[start - 1].sum() == 1 and not _is_value(table.cell(start - 1, filled[start - 1].argmax()))
     ):
         start -= 1
     for row in range(start, end):
@@ -75,8 +73,4 @@ def without_footnotes(table: Table) -> Table:
 
 def title_note(name: str, line: int, above: Sequence[Sequence[str]]) -> list[str]:
     titled = any(tidy(cell) for row in above for cell in row)
-    return (
-        [f"{name}: the header is in row {line}; what stands above it was taken for a title."]
-        if titled
-        else []
-    )
+    return [f"{name}: the header is in row {line}; what stands above it was taken for a title."] if titled else []

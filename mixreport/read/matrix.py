@@ -50,9 +50,7 @@ def _genes_in_rows(table: Table, spec: ScreenSpec, sheet_ids: set[str]) -> bool:
         return spec.genes_in == "rows"
     title, header = fold(table.columns[0]), [fold(name) for name in table.columns[1:_PEEK]]
     first = [fold(table.cell(row, 0)) for row in range(min(_PEEK, len(table.lines)))]
-    if sheet_ids and (down := len(sheet_ids.intersection(first))) != (
-        across := len(sheet_ids.intersection(header))
-    ):
+    if sheet_ids and (down := len(sheet_ids.intersection(first))) != (across := len(sheet_ids.intersection(header))):
         return across > down
     if any(table.has(name) for name in (spec.group, spec.id, *spec.markers) if name):
         return False
@@ -65,9 +63,7 @@ def _genes_in_rows(table: Table, spec: ScreenSpec, sheet_ids: set[str]) -> bool:
     titled = share(_GENE, [title]) * (not re.search(r"\d", title)) - share(_SAMPLE, [title])
     if not titled and not _text_columns(table, spec.decimal)[0]:
         return False  # only the columns have names
-    votes = (
-        titled + share(_GENE, first) + share(_SAMPLE, header) - share(_SAMPLE, first) - share(_GENE, header)
-    )
+    votes = titled + share(_GENE, first) + share(_SAMPLE, header) - share(_SAMPLE, first) - share(_GENE, header)
     if abs(votes) < 0.5:
         raise InputError(
             f"{table.name} has {len(table.lines):,} rows and {len(table.columns):,} columns, and its names do not show "
@@ -116,7 +112,7 @@ def _turned(files: Files, spec: ScreenSpec, id_name: str) -> None:
 
 
 def read_matrix(data: Data, metadata: Data | None, spec: ScreenSpec) -> Matrix:
-    files, id_name, sheet_ids = open_data(data, spec), spec.id, set()
+    files, id_name, sheet_ids = open_data(data, spec), spec.id, set[str]()
     if metadata is not None:
         sheet = Source(read_table(metadata, spec.metadata_sheet, filter(None, [spec.id])), spec)
         id_name = id_name or sheet.table.columns[0]

@@ -12,9 +12,7 @@ from mixreport.core.arrays import Array
 from mixreport.read.table import Table, fold
 
 # As a label, each of these is missing; the second set is missing only where a number should be.
-BLANK_WORDS = frozenset(
-    {"", "na", "n/a", "n.a.", "nan", "<na>", "null", ".", "?", "#n/a", "#null!", "\\n", "missing"}
-)
+BLANK_WORDS = frozenset({"", "na", "n/a", "n.a.", "nan", "<na>", "null", ".", "?", "#n/a", "#null!", "\\n", "missing"})
 MISSING_WORDS = BLANK_WORDS | {"none", "-", "--", "---", "–", "—", "..", "n.a", "#na"}
 _UNDETECTED_WORDS = {
     "nd",
@@ -94,13 +92,9 @@ def _parse(cells: pa.Array) -> tuple[Array, Array, Array, Array, Array]:
     if odd.any():
         encoded = cells.filter(odd).dictionary_encode()
         words, index = encoded.dictionary, encoded.indices.to_numpy()
-        bare = pc.replace_substring_regex(
-            pc.replace_substring(words, "−", "-"), r"^([<>]=?|[≤≥])\s*|[\s\x{a0}]*%$", ""
-        )
+        bare = pc.replace_substring_regex(pc.replace_substring(words, "−", "-"), r"^([<>]=?|[≤≥])\s*|[\s\x{a0}]*%$", "")
         as_point, as_comma = _with_mark(bare, "."), _with_mark(bare, ",")
-        found = np.select(
-            [_flags(words, "^[<≤]"), _flags(words, "^[>≥]")], [Kind.below, Kind.above], Kind.number
-        )
+        found = np.select([_flags(words, "^[<≤]"), _flags(words, "^[>≥]")], [Kind.below, Kind.above], Kind.number)
         wordy = np.isnan(as_point) & np.isnan(as_comma)
         found[wordy] = [_word_kind(word) for word in words.filter(wordy).to_pylist()]
         point[odd], comma[odd], kinds[odd] = as_point[index], as_comma[index], found[index]
@@ -126,9 +120,7 @@ def parse_numbers(table: Table, decimal: str | None) -> Numbers:
     no_point, no_comma = np.isnan(point), np.isnan(comma)
     torn = ~no_point & ~no_comma & (point != comma)
     if decimal is None:
-        use_comma, undecided = _marks(
-            (no_comma & ~no_point).any(0), (no_point & ~no_comma).any(0), torn, point, comma
-        )
+        use_comma, undecided = _marks((no_comma & ~no_point).any(0), (no_point & ~no_comma).any(0), torn, point, comma)
         kinds[torn & undecided] = Kind.ambiguous
     else:
         use_comma = np.full(shape[1], decimal == ",")

@@ -54,15 +54,11 @@ def _flat(part: Any) -> Array:
 def _from_object(name: str, fit: dict[str, Any]) -> RResult:
     loglik = float(_flat(fit["loglik"])[0])
     if "lambda" in fit:
-        if np.ravel(fit.get("ft"))[0] != "normalmixEM":
-            raise InputError(
-                f"{name} comes from {np.ravel(fit.get('ft'))[0]}; only normalmixEM fits can be compared."
-            )
+        if (maker := np.ravel(fit.get("ft", "another function"))[0]) != "normalmixEM":
+            raise InputError(f"{name} comes from {maker}; only normalmixEM fits can be compared.")
         # With equal means, mixtools stores one SD and the multiples of it.
         sds = _flat(fit["sigma"]) * _flat(fit.get("scale", 1))
-        return RResult(
-            "mixtools", _vector(name, _flat(fit["lambda"]), _flat(fit["mu"]), sds), loglik, _flat(fit["x"])
-        )
+        return RResult("mixtools", _vector(name, _flat(fit["lambda"]), _flat(fit["mu"]), sds), loglik, _flat(fit["x"]))
     if _flat(fit["d"])[0] != 1:
         raise InputError(f"{name} is a fit to several variables; only one marker at a time can be compared.")
     own = fit["parameters"]
@@ -76,12 +72,7 @@ def _vector(name: str, weights: Array, means: Array, sds: Array) -> Array:
             f"{name} has {len(weights)} components, not two. Refit with k = 2 (mixtools) or G = 2 (mclust)."
         )
     vector = np.hstack([weights[1] / weights.sum(), np.broadcast_to(means, 2), np.broadcast_to(sds, 2)])
-    if not (
-        np.isfinite(vector).all()
-        and (weights > 0).all()
-        and (sds > 0).all()
-        and abs(weights.sum() - 1) < 0.02
-    ):
+    if not (np.isfinite(vector).all() and (weights > 0).all() and (sds > 0).all() and abs(weights.sum() - 1) < 0.02):
         raise InputError(f"{name} needs finite estimates, with weights that add up to 1 and SDs above zero.")
     return vector
 
@@ -91,16 +82,14 @@ def _from_table(source: Source) -> RResult:
     cells = {name: Column(source, position) for position, name in enumerate(table.columns)}
     found: dict[str, list[float]] = {}
     # Names stand either in the header or, as in mixtools' own summary, down the first column.
-    down = {table.cell(row, 0): row for row in rows}
+    down = {table.cell(row, 0): row for row in range(len(rows))}
     for kind, pattern in (_SYNONYMS | {"loglik": r"log[\W_]?lik\w*"}).items():
         named = re.compile(rf"({pattern})s?[\W_]?([12]?)", re.IGNORECASE)
         for name in sorted(filter(named.fullmatch, cells), key=lambda text: text[-1]):
             found.setdefault(kind, []).extend(cells[name].checked_values(rows))
         for name in sorted(filter(named.fullmatch, down), key=lambda text: text[-1]):
             numbers = source.numbers.values[down[name], 1:]
-            found.setdefault(kind, []).extend(
-                numbers[~np.isnan(numbers)][: 1 if table.has("estimate") else None]
-            )
+            found.setdefault(kind, []).extend(numbers[~np.isnan(numbers)][: 1 if table.has("estimate") else None])
     if "weight" not in found or "mean" not in found or not ("sd" in found or "var" in found):
         raise InputError(f"{table.name} does not hold a mixture's estimates. {_FORMS}")
     weights = np.array(found["weight"])

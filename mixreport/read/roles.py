@@ -9,9 +9,7 @@ from mixreport.read.columns import Column, Source
 from mixreport.read.numbers import Kind
 
 _PERSON = r"(u?subj(ect)?|patient|pat|pt|participant|person|individual|case|record|study)"
-_SUBJECT_ID = re.compile(
-    rf"id|[pr]id|seqn|mrn|subj(ect)?|patient|participant|{_PERSON}(id|no|nr|num|number|code)"
-)
+_SUBJECT_ID = re.compile(rf"id|[pr]id|seqn|mrn|subj(ect)?|patient|participant|{_PERSON}(id|no|nr|num|number|code)")
 _OTHER_ID = re.compile(
     r"(.*[\W_])?(?i:id)|.*[a-z](ID|Id)|(?i:(sample|row|obs)[\W_]?(id|no|number|names)?|index|unnamed: \d+)"
 )
@@ -59,6 +57,4 @@ def labelled_share(source: Source) -> Array:
 
 
 def subject_columns(source: Source) -> list[Column]:
-    return [
-        Column(source, position) for position, name in enumerate(source.table.columns) if names_subjects(name)
-    ]
+    return [Column(source, position) for position, name in enumerate(source.table.columns) if names_subjects(name)]

@@ -51,9 +51,7 @@ def _is_numeric(column: Column) -> bool:
 def among(column: Column, levels: list[int], name: str = "") -> Subset:
     spellings = [word for level in levels for word in column.levels.spellings[level]]
     condition = Condition(column=column.position + 1, test="in", levels=spellings)
-    return Subset(
-        name, np.isin(column.levels.index, levels), [condition] if column.joined is None else None, [column]
-    )
+    return Subset(name, np.isin(column.levels.index, levels), [condition] if column.joined is None else None, [column])
 
 
 def _compared(column: Column, test: str, other: float | Column, rows: Array, name: str = "") -> Subset:
@@ -69,11 +67,7 @@ def _compared(column: Column, test: str, other: float | Column, rows: Array, nam
 
 
 def both(first: Subset, second: Subset, name: str = "") -> Subset:
-    conditions = (
-        None
-        if first.conditions is None or second.conditions is None
-        else first.conditions + second.conditions
-    )
+    conditions = None if first.conditions is None or second.conditions is None else first.conditions + second.conditions
     return Subset(name, first.mask & second.mask, conditions, first.columns + second.columns)
 
 
@@ -84,9 +78,7 @@ def comparisons(expression: str) -> list[str]:
     for joint in re.finditer(r"\s(and|or|&&?|\|\|?)\s", masked, re.IGNORECASE):
         if re.search("[<>=]", masked[start : joint.start()]) and re.search("[<>=]", masked[joint.end() :]):
             if joint[1].lower() in ("or", "|", "||"):
-                raise InputError(
-                    f"--where {expression!r}: 'or' is not supported. Exclude the other levels with !=."
-                )
+                raise InputError(f"--where {expression!r}: 'or' is not supported. Exclude the other levels with !=.")
             parts.append(expression[start : joint.start()].strip())
             start = joint.end()
     return [*parts, expression[start:].strip()]
@@ -96,9 +88,7 @@ def where(dataset: Dataset, expression: str, rows: Array) -> Subset:
     """One comparison. A row whose cell is missing fails it. Only `rows` need be readable."""
     parsed = _COMPARISON.fullmatch(expression)
     if parsed is None:
-        raise InputError(
-            f"--where {expression!r} is not a comparison. Write it like 'age >= 18' or 'sex == female'."
-        )
+        raise InputError(f"--where {expression!r} is not a comparison. Write it like 'age >= 18' or 'sex == female'.")
     column, test, right = (
         dataset.column(_unquoted(parsed[1])),
         "==" if parsed[2] == "=" else parsed[2],
@@ -108,9 +98,7 @@ def where(dataset: Dataset, expression: str, rows: Array) -> Subset:
     if right[0] == "`" or (right[0] not in "'\"" and not is_number and dataset.has(right)):
         other = dataset.column(_unquoted(right))
         if right[0] != "`" and not _is_numeric(column) and column.levels.lookup(right) is not None:
-            raise InputError(
-                f"--where {expression!r}: write '{right}' for the level, or `{right}` for the column."
-            )
+            raise InputError(f"--where {expression!r}: write '{right}' for the level, or `{right}` for the column.")
         if ordered or (_is_numeric(column) and _is_numeric(other)):
             return _compared(column, test, other, rows, expression)
         first, second = (
@@ -125,9 +113,7 @@ def where(dataset: Dataset, expression: str, rows: Array) -> Subset:
     if is_number and (ordered or column.complaint(rows) is None):
         return _compared(column, test, float(right), rows, expression)
     if ordered:
-        raise InputError(
-            f"--where {expression!r}: {right!r} is neither a number (with a decimal point) nor a column."
-        )
+        raise InputError(f"--where {expression!r}: {right!r} is neither a number (with a decimal point) nor a column.")
     level = column.levels.find(_unquoted(right))
     return among(
         column,
@@ -156,29 +142,21 @@ def _splits(dataset: Dataset, expression: str, rows: Array) -> list[Subset]:
     column = dataset.column(name)
     if parts.strip():
         return [
-            _window(column, text, rows)
-            for text in dict.fromkeys(part.strip() for part in parts.split(","))
-            if text
+            _window(column, text, rows) for text in dict.fromkeys(part.strip() for part in parts.split(",")) if text
         ]
     present = np.unique(column.levels.index[rows])
     if len(present) > limits.PANELS:
         raise InputError(
             f"--by {name!r} would make {len(present):,} strata. Give windows, as in --by '{name}=40-49,50-59'."
         )
-    return [
-        among(column, [level], f"{column.name}={column.levels.names[level]}")
-        for level in present
-        if level >= 0
-    ]
+    return [among(column, [level], f"{column.name}={column.levels.names[level]}") for level in present if level >= 0]
 
 
 def strata(dataset: Dataset, expressions: tuple[str, ...], kept: Subset) -> list[Subset]:
     """The strata of the kept rows; several `--by` are crossed."""
     splits = [_splits(dataset, expression, np.flatnonzero(kept.mask)) for expression in expressions]
     if (count := math.prod(map(len, splits))) > limits.PANELS:
-        raise InputError(
-            f"--by makes {count:,} strata, over the limit of {limits.PANELS} panels in a report."
-        )
+        raise InputError(f"--by makes {count:,} strata, over the limit of {limits.PANELS} panels in a report.")
     crossed = []
     for parts in itertools.product(*splits):
         stratum = Subset("all", kept.mask, kept.conditions, [])
@@ -191,9 +169,7 @@ def strata(dataset: Dataset, expressions: tuple[str, ...], kept: Subset) -> list
 
 def pick_stratum(names: list[str], wanted: str | None) -> str:
     """The one stratum that `wanted` names, with or without its column."""
-    found = [
-        name for name in names if wanted is None or fold(wanted) in (fold(name), fold(name.partition("=")[2]))
-    ]
+    found = [name for name in names if wanted is None or fold(wanted) in (fold(name), fold(name.partition("=")[2]))]
     if len(found) != 1:
         raise InputError(f"Choose one with --stratum: {listing(names)}.")
     return found[0]

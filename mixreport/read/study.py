@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from mixreport.read.table import spell
 from mixreport.results import InputFile
 from mixreport.spec import Reading, Spec
 
-Data = Path | pd.DataFrame
+Data: TypeAlias = Path | pd.DataFrame
 Setting = TypeVar("Setting")
 
 
@@ -69,15 +69,9 @@ class Study:
 
 def fingerprint(data: Data, role: str) -> InputFile:
     if isinstance(data, pd.DataFrame):
-        content = (
-            pd.util.hash_pandas_object(data.select_dtypes("number"), index=False).to_numpy().tobytes()
-            if data.select_dtypes("number").shape[1]
-            else b""
-        )
-        content += (
-            data.select_dtypes(exclude="number").to_csv(index=False).encode()
-            + repr(list(data.columns)).encode()
-        )
+        numeric = data.select_dtypes("number").to_numpy(dtype=float, na_value=np.nan)
+        rest = data.select_dtypes(exclude="number").to_csv(index=False) + repr(list(data.columns))
+        content = numeric.tobytes() + rest.encode(errors="replace")
     else:
         content = data.read_bytes()
     # Base R 4.2 can check only MD5.
@@ -112,37 +106,27 @@ def choose_markers(
 ) -> tuple[list[Column], dict[str, str]]:
     """The columns named, or else every numeric column without another role; and why each other is left out."""
     if spec.markers:
-        named = {
-            (column.joined is None, column.position): column for column in map(dataset.column, spec.markers)
-        }
+        named = {(column.joined is None, column.position): column for column in map(dataset.column, spec.markers)}
         return list(named.values()), {}
     table = dataset.data.table
     reasons = why_not_markers(dataset.data) | {
         table.find(column.name): role for column, role in roles if table.has(column.name)
     }
-    chosen = [
-        Column(dataset.data, position) for position in range(len(table.columns)) if position not in reasons
-    ]
+    chosen = [Column(dataset.data, position) for position in range(len(table.columns)) if position not in reasons]
     unused = {table.columns[position]: reasons[position] for position in sorted(reasons)}
     if not chosen:
         why = "; ".join(f"{name[:60]!r}: {reason}" for name, reason in list(unused.items())[:8])
-        raise InputError(
-            f"{table.name} has no numeric column to use as a marker ({why}). Name one with --markers."
-        )
+        raise InputError(f"{table.name} has no numeric column to use as a marker ({why}). Name one with --markers.")
     return chosen, unused
 
 
 def read_study(data: Data, metadata: Data | None, spec: Spec) -> Study:
-    files = open_data(
-        data, spec, [spec.id, *spec.markers] if metadata is not None else [spec.group, *spec.markers]
-    )
+    files = open_data(data, spec, [spec.id, *spec.markers] if metadata is not None else [spec.group, *spec.markers])
     join_labels(files, metadata, spec, spec.id)
     dataset = files.dataset
     cohort = select_cohort(dataset, spec, spec.by)
     covariates = [dataset.column(name) for name in spec.covariates]
-    columns, unused = choose_markers(
-        dataset, spec, cohort.roles + [(column, "a covariate") for column in covariates]
-    )
+    columns, unused = choose_markers(dataset, spec, cohort.roles + [(column, "a covariate") for column in covariates])
     if (panels := len(columns) * len(cohort.strata)) > limits.PANELS:
         raise InputError(
             f"{len(columns):,} markers in {len(cohort.strata)} strata make {panels:,} panels, over the limit of "
@@ -164,9 +148,7 @@ def read_study(data: Data, metadata: Data | None, spec: Spec) -> Study:
         if problem and spec.markers:
             raise InputError(problem)
         markers.append(
-            Marker(
-                column, names.get(column.name, column.name), units.get(column.name), values, sides, problem
-            )
+            Marker(column, names.get(column.name, column.name), units.get(column.name), values, sides, problem)
         )
     if all(marker.problem for marker in markers):
         raise InputError(str(markers[0].problem))
@@ -183,9 +165,7 @@ def censored(
 ) -> tuple[Array, Array, str | None]:
     """A column's values and sides under its declared limits, and any complaint about the cells in `rows`."""
     if floor is not None and ceiling is not None and floor >= ceiling:
-        raise InputError(
-            f"The floor of {column.name!r} ({spell(floor)}) must be below its ceiling ({spell(ceiling)})."
-        )
+        raise InputError(f"The floor of {column.name!r} ({spell(floor)}) must be below its ceiling ({spell(ceiling)}).")
     values, kinds = np.array(column.values), np.ascontiguousarray(column.kinds)
     sides, tolerated = (kinds == Kind.above).astype(np.int8) - (kinds == Kind.below), []
     for limit, side, worded in ((floor, LEFT, Kind.below_limit), (ceiling, RIGHT, Kind.above_limit)):

@@ -72,9 +72,7 @@ class Table:
         found = [position for position in found if self.columns[position] == tidy(name)] or found
         if len(found) > 1:
             places = " and ".join(str(position + 1) for position in found[:5])
-            raise InputError(
-                f"{self.name} has more than one column named {name!r} (columns {places}). Rename one."
-            )
+            raise InputError(f"{self.name} has more than one column named {name!r} (columns {places}). Rename one.")
         return found[0]
 
     def stored(self, column: int) -> tuple[pa.Array, Array | None]:
@@ -133,18 +131,14 @@ def split_cells(cells: Iterable[Any]) -> tuple[list[str], list[float]]:
     return text, numbers
 
 
-def from_frame(
-    name: str, frame: pd.DataFrame, value_labels: dict[str, dict[Any, str]] | None = None
-) -> Table:
+def from_frame(name: str, frame: pd.DataFrame, value_labels: dict[str, dict[Any, str]] | None = None) -> Table:
     """A data frame as a table. A named index becomes a column."""
     if any(level is not None and level not in frame.columns for level in frame.index.names):
         frame = frame.reset_index()
     rows, width = frame.shape
     numbers = np.full((rows, width), np.nan)
     value_labels = value_labels or {}
-    simple = np.array([kind.kind == "f" for kind in frame.dtypes], bool) & ~frame.columns.isin(
-        list(value_labels)
-    )
+    simple = np.array([kind.kind == "f" for kind in frame.dtypes], bool) & ~frame.columns.isin(list(value_labels))
     numbers[:, simple] = frame.iloc[:, simple].to_numpy(dtype=float, na_value=np.nan)
     # Each distinct cell is converted once; `codes` points into `words`.
     words, codes = [""], np.zeros((rows, width), np.int32)
@@ -159,9 +153,7 @@ def from_frame(
         numbers[:, position] = np.array([*stored, np.nan])[index]
         codes[:, position] = np.where(index < 0, 0, index + len(words))
         words += [labels.get(cell, word) for cell, word in zip(distinct, text, strict=True)]
-    names = [
-        tidy(" ".join(map(str, title)) if isinstance(title, tuple) else str(title)) for title in frame.columns
-    ]
+    names = [tidy(" ".join(map(str, title)) if isinstance(title, tuple) else str(title)) for title in frame.columns]
     return Table(name, names, np.arange(1, rows + 1), trimmed(words).take(codes.ravel()), numbers)
 
 

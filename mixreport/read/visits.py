@@ -49,9 +49,7 @@ def visit_order(column: Column, rows: Array) -> Array:
         return np.append(readings[0], np.nan)[levels.index]
     place, cell = column.cell(rows[(kinds == Kind.text).argmax()])
     trouble = (
-        "could have the day or the month first"
-        if readings
-        else "and the rest of its column cannot be put in order"
+        "could have the day or the month first" if readings else "and the rest of its column cannot be put in order"
     )
     raise InputError(f"{place}: {cell!r} {trouble}. Write times as numbers, or as dates like 2024-01-31.")
 

@@ -59,7 +59,10 @@ def _finds(panels: list[Panel], noun: str) -> str:
         opening
         + {
             "feasible": f", for {len(peers)} of the {len(panels)} {noun}s: {_names(peers)}.",
-            "borderline": f". None of the {len(panels)} {noun}s is feasible; {_names(peers)} {'is' if len(peers) == 1 else 'are'} borderline.",
+            "borderline": (
+                f". None of the {len(panels)} {noun}s is feasible; {_names(peers)} "
+                f"{'is' if len(peers) == 1 else 'are'} borderline."
+            ),
             "not_feasible": f". None of the {len(panels)} {noun}s is feasible.",
             "not_assessable": f". None of the {len(panels)} {noun}s could be assessed; the table says why.",
         }[best.verdict]
@@ -74,7 +77,8 @@ def _places(panels: list[Panel], labelled: bool) -> str:
         return "There is no rule for placing people to measure."
     rule, subject = best.decision, f"For {panel_title(best)}, the" if len(panels) > 1 else "The"
     text = (
-        f"{subject} rule found without labels would miss {wrong_per_100(rule.sensitivity.value)} of 100 cases and raise a "
+        f"{subject} rule found without labels would miss {wrong_per_100(rule.sensitivity.value)} of 100 cases and "
+        "raise a "
         f"false alarm in {wrong_per_100(rule.specificity.value)} of 100 controls."
     )
     return f"{text} Of those it calls cases, {percent(rule.ppv)} would be." if rule.ppv is not None else text
@@ -85,8 +89,13 @@ def _action(panels: list[Panel], labelled: bool) -> str:
         "feasible": "A feasible marker can describe the two groups in a similar population whose labels are unknown. That does "
         "not make it a diagnostic test. Confirm it in a new sample first."
         if labelled
-        else "Check the two components against something known, such as sex, site or batch: they need not be the groups you have in mind.",
-        "borderline": "Do not rely on it alone yet. Collect more subjects or some known labels, or look for a stronger marker.",
+        else (
+            "Check the two components against something known, such as sex, site or batch: they need not be the "
+            "groups you have in mind."
+        ),
+        "borderline": (
+            "Do not rely on it alone yet. Collect more subjects or some known labels, or look for a stronger marker."
+        ),
         "not_feasible": "Do not use "
         + ("this marker" if len(panels) == 1 else "these markers")
         + " alone in place of the labels.",
@@ -95,7 +104,8 @@ def _action(panels: list[Panel], labelled: bool) -> str:
     if separating := [panel for panel in panels if panel.separates_only]:
         one = len(separating) == 1
         action += (
-            f" A lower verdict does not mean useless: {_names(separating, 2)} {'separates' if one else 'separate'} the groups once they are "
+            f" A lower verdict does not mean useless: {_names(separating, 2)} {'separates' if one else 'separate'} "
+            "the groups once they are "
             f"known, but cannot reliably find them."
         )
     return action
@@ -103,7 +113,7 @@ def _action(panels: list[Panel], labelled: bool) -> str:
 
 def _r_check(panels: list[Panel]) -> str:
     checks = [panel.r_check for panel in panels if panel.verdict != "not_assessable"]
-    counts = Counter(check.status for check in checks)
+    counts: Counter[str] = Counter(check.status for check in checks)
     if counts["not_run"] == len(checks):
         cause = next((check.detail for check in checks), "There is no fit to check.")
         return f"The fits were not cross-checked in R. {cause.split('. ')[0].rstrip('.')}."
@@ -112,10 +122,10 @@ def _r_check(panels: list[Panel]) -> str:
         "r_failed": "failed on {}, which were not cross-checked",
         "not_run": "could not be used for {}, which were not cross-checked",
     }
-    rest = "".join(
-        f"; it {text.format(counts[status])}" for status, text in wording.items() if counts[status]
+    rest = "".join(f"; it {text.format(counts[status])}" for status, text in wording.items() if counts[status])
+    return (
+        f"An independent program (mixtools in R) agrees with {counts['agree']} of {counted(len(checks), 'fit')}{rest}."
     )
-    return f"An independent program (mixtools in R) agrees with {counts['agree']} of {counted(len(checks), 'fit')}{rest}."
 
 
 def headline(report: Report) -> Headline:
@@ -142,7 +152,8 @@ def headline(report: Report) -> Headline:
             notes.append(f"Both answers assume that {share} of people are cases, {origin}.")
     if (tried := sum(panel.verdict != "not_assessable" for panel in panels)) >= _MANY:
         notes.append(
-            f"{tried} {noun}s{'' if noun == 'marker' else ' of marker and stratum'} were tried, and the best come first. The best of many looks better than it will in a new sample."
+            f"{tried} {noun}s{'' if noun == 'marker' else ' of marker and stratum'} were tried, and the best come "
+            "first. The best of many looks better than it will in a new sample."
         )
     return Headline(
         question=report.question or question,

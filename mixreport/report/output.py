@@ -48,7 +48,7 @@ def write_document(
     """
     check_folder(folder)
     html, stored, printed = render_html(document), STORED_NAMES[document.kind], f"{document.kind}.pdf"
-    files, messages, no_pdf = {f"{document.kind}.html": html.encode()}, [], None
+    files, messages, no_pdf = {f"{document.kind}.html": html.encode()}, list[str](), None
     try:
         if pdf:
             files[printed], boxes = render_pdf(html)
@@ -64,7 +64,8 @@ def write_document(
     for name in files:
         if is_input(folder / name) or (folder / name).is_dir():
             raise InputError(
-                f"{str(folder / name)!r} is an input or a folder, and would be overwritten. Choose another folder with -o."
+                f"{str(folder / name)!r} is an input or a folder, and would be overwritten. Choose another folder "
+                "with -o."
             )
     # Subject rows from an earlier run must not travel on with a report that did not ask for them.
     stale = [folder / name for name in _earlier_exports(folder / stored) if name not in document.exports]

@@ -23,9 +23,7 @@ class _MissingGlyphs(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if ".notdef" in (message := record.getMessage()):
-            self.characters |= dict.fromkeys(
-                chr(int(code, 16)) for code in re.findall(r"U\+([0-9A-F]+)", message)
-            )
+            self.characters |= dict.fromkeys(chr(int(code, 16)) for code in re.findall(r"U\+([0-9A-F]+)", message))
 
 
 def _weasyprint() -> Any:
@@ -51,6 +49,7 @@ def render_pdf(html: str) -> tuple[bytes, str | None]:
     if not missing.characters:
         return pdf, None
     return pdf, (
-        f"No installed font can draw {' '.join(list(missing.characters)[:12])}, so the PDF shows boxes there. Install one "
+        f"No installed font can draw {' '.join(list(missing.characters)[:12])}, so the PDF shows boxes there. "
+        "Install one "
         "(Debian or Ubuntu: apt install fonts-noto-cjk fonts-noto-core), then run `mixreport render` on this folder."
     )

@@ -38,7 +38,9 @@ _STYLE: Any = {
 def figure(
     height: float = 1.85, left: float = 0.04, bottom: float = 0.25
 ) -> Callable[[Callable[..., None]], Callable[..., str]]:
-    """Turn `draw(axes, ...)` into a function that returns the picture. Margins are in inches, as the layout is fixed."""
+    """Turn `draw(axes, ...)` into a function that returns the picture. Margins are in inches, as the layout
+    is fixed.
+    """
 
     def wrap(draw: Callable[..., None]) -> Callable[..., str]:
         @wraps(draw)
@@ -119,18 +121,14 @@ def blind_fit(axes: Any, picture: Picture, cutoffs: list[float]) -> None:
     for method in {"cecf", "hrd"} & set(picture.curves):
         axes.plot(picture.x, _curve(picture, method), color=INK, linestyle=_DASHES[2], label=method.upper())
     for place, cutoff in enumerate(cutoffs):
-        axes.axvline(
-            cutoff, color=INK, linewidth=0.6, linestyle=_DASHES[3], label=None if place else "cut-off"
-        )
+        axes.axvline(cutoff, color=INK, linewidth=0.6, linestyle=_DASHES[3], label=None if place else "cut-off")
     _frame_densities(axes, picture, ["all"], ["em"])
 
 
 @figure(left=0.35)
 def survival(axes: Any, picture: Picture) -> None:
     axes.step(picture.x, _curve(picture, "survival"), where="post", color=CONTROL, label="Observed")
-    axes.plot(
-        picture.x, _curve(picture, "fitted_survival"), color=INK, linestyle=_DASHES[1], label="Fitted mixture"
-    )
+    axes.plot(picture.x, _curve(picture, "fitted_survival"), color=INK, linestyle=_DASHES[1], label="Fitted mixture")
     axes.set(ylim=(0, 1.02), xlim=(picture.x[0], picture.x[-1]))
 
 

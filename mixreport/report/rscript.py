@@ -9,20 +9,14 @@ from mixreport.results import Condition, Panel, Report
 
 
 def _rows(conditions: list[Condition] | None) -> list[dict[str, Any]] | None:
-    return (
-        None
-        if conditions is None
-        else [condition.model_dump(exclude_defaults=True) for condition in conditions]
-    )
+    return None if conditions is None else [condition.model_dump(exclude_defaults=True) for condition in conditions]
 
 
 def _reported(report: Report, panel: Panel) -> dict[str, Any]:
     entry: dict[str, Any] = {"name": panel_title(panel)}
     if panel.verdict == "not_assessable" or panel.censored:
         return entry | {
-            "skip": "censored values, which mixtools cannot use"
-            if panel.censored
-            else "the report could not assess it"
+            "skip": "censored values, which mixtools cannot use" if panel.censored else "the report could not assess it"
         }
     known, em = panel.estimate("labelled"), panel.estimate("em")
     entry |= {

@@ -121,6 +121,6 @@ def as_csv(frame: pd.DataFrame) -> bytes:
     for position, kind in enumerate(frame.dtypes):
         if kind.kind not in "biuf":
             frame.isetitem(position, frame.iloc[:, position].map(_inert))
-    return frame.to_csv(
-        index=False, header=[_inert(name) for name in frame.columns], lineterminator="\n"
-    ).encode(errors="replace")
+    return frame.to_csv(index=False, header=[_inert(name) for name in frame.columns], lineterminator="\n").encode(
+        errors="replace"
+    )

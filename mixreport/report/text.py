@@ -93,11 +93,7 @@ def panel_title(panel: Panel) -> str:
 def compact(cells: list[Any]) -> list[Any]:
     """A column as short as a page needs it."""
     return [
-        float(f"{cell:.4g}")
-        if isinstance(cell, float)
-        else printable(cell)
-        if isinstance(cell, str)
-        else cell
+        float(f"{cell:.4g}") if isinstance(cell, float) else printable(cell) if isinstance(cell, str) else cell
         for cell in cells
     ]
 
@@ -112,9 +108,7 @@ def r_literal(value: Any) -> str:
         return '"' + "".join(safe).replace("\\U00000000", "") + '"'
     if isinstance(value, dict):
         return (
-            "list("
-            + ", ".join(f"{name} = {r_literal(part)}" for name, part in value.items() if part is not None)
-            + ")"
+            "list(" + ", ".join(f"{name} = {r_literal(part)}" for name, part in value.items() if part is not None) + ")"
         )
     if isinstance(value, list):
         return (

@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: setup demo test lint system
+
+demo: setup
+	$(BIN)/mixreport report --study examples/wisconsin.toml -o out/wisconsin
+	$(BIN)/mixreport report --study examples/synthetic_hd.toml -o out/synthetic_hd
+
+test: PACKAGES := tests
+test: setup
+	$(BIN)/pytest -n auto
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# rpy2 is built against R, so the system packages come first.
+setup: system
+	@PYTHON="$(PYTHON)" sh scripts/python-packages.sh
+
+system:
+	@PYTHON="$(PYTHON)" sh scripts/system-packages.sh $(PACKAGES)

@@ -1,0 +1,16 @@
+# R, mixtools and pango without root. From a clone:
+#   conda env create -f environment.yml && conda activate mixreport
+name: mixreport
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - r-base=4.5
+  - r-mixtools
+  - rpy2
+  - pango
+  - fonts-conda-ecosystem
+  - pip:
+      - .

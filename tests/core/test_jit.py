@@ -1,0 +1,38 @@
+import os
+
+import numba
+import numpy as np
+import pytest
+from scipy.special import expit
+from support import python
+
+from mixreport.core.vectormath import fast_exp, lesser_odds, mix
+
+
+def test_the_polynomials_match_libm():
+    both = numba.njit(lambda x: (fast_exp(x), *mix(x, 0.5, lesser_odds(x, 0.5))))
+    x = np.concatenate([np.linspace(-190, 190, 999), np.linspace(-2, 2, 999)])
+    exp, total, first, second = np.array([both(value) for value in x]).T
+    assert exp == pytest.approx(np.exp(x), rel=2e-13, abs=0)
+    assert total == pytest.approx(np.logaddexp(x, 0.5), abs=1e-13)
+    assert first == pytest.approx(expit(x - 0.5), rel=2e-13, abs=0)
+    assert second == pytest.approx(expit(0.5 - x), rel=2e-13, abs=0)
+
+
+def test_compiles_once_into_the_users_cache_and_says_so(tmp_path):
+    code = (
+        "import numpy; from mixreport.estimators.newton import invert; print(invert(2 * numpy.eye(5)[None])[0, 0, 0])"
+    )
+    first, second = (python(code, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}) for _ in range(2))
+    assert first.stdout == second.stdout == "0.5\n"
+    assert "Compiling" in first.stderr
+    assert second.stderr == ""
+    assert list(tmp_path.rglob("*.nbc"))
+
+
+def test_importing_loads_nothing_heavy():
+    code = (
+        "import sys, mixreport.cli; print({'numpy', 'pandas', 'numba', 'rpy2', 'matplotlib', 'weasyprint'} & "
+        "set(sys.modules))"
+    )
+    assert python(code).stdout == "set()\n"

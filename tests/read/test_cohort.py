@@ -1,0 +1,134 @@
+import numpy as np
+import pandas as pd
+import pytest
+from support import read
+
+from mixreport import InputError
+
+PEOPLE = pd.DataFrame(
+    {
+        "dx": ["well", "mild", "severe", "well", "mild", None],
+        "age": [39.9, 40, 42.7, 43, np.nan, 51],
+        "onset age": [50, 30, 50, 30, 50, 30],
+        "sex": list("fmfmfm"),
+        "tau": np.arange(6) + 0.5,
+    }
+)
+VISITS = pd.DataFrame(
+    {
+        "ID": ["007", "7", "007", "7", "8", "9"],
+        "dx": [*list("abab"), "a", "b"],
+        "when": [2, 1, 1, 2, 1, 1],
+        "tau": [1.0, 2, 3, 4, 5, 6],
+    }
+)
+
+
+def rows(study):
+    return {stratum.name: stratum.subjects.rows.tolist() for stratum in study.cohort.strata}
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"by": "age=40-42,50+"}, {"age=40-42": [1, 2], "age=50+": [5]}),
+        ({"by": "age=40.0-42.5"}, {"age=40.0-42.5": [1]}),
+        ({"by": ["sex", "age=39-40"]}, {"sex=f, age=39-40": [0], "sex=m, age=39-40": [1]}),
+        ({"where": "age >= 43"}, {"all": [3, 5]}),
+        ({"where": "age != 40"}, {"all": [0, 2, 3, 5]}),
+        ({"where": "age < onset age"}, {"all": [0, 2]}),
+        ({"where": "SEX = 'F' and `onset age`>40 and dx != mild"}, {"all": [0, 2]}),
+    ],
+)
+def test_where_and_by(settings, expected):
+    study = read(PEOPLE, **settings)
+    assert rows(study) == expected
+    assert sum(study.cohort.left_out.values()) + sum(map(len, expected.values())) == 6
+
+
+def test_levels_pool_and_the_rest_is_counted():
+    assert read(PEOPLE, group="dx", case=["mild", "severe"], control="well").cohort.labels.tolist() == [
+        0,
+        1,
+        1,
+        0,
+        1,
+        -1,
+    ]
+    left_out = read(PEOPLE, group="dx", case="severe", control="well").cohort.left_out
+    assert left_out == {"are neither case nor control (dx is mild)": 2}
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"group": "dx"}, "Say which are the cases"),
+        ({"group": "dx", "case": "mild"}, "Say which are the controls"),
+        ({"group": "dx", "case": "sever", "control": "well"}, "Did you mean 'severe'"),
+        ({"group": "dx", "case": "well", "control": "Well"}, "both case and control"),
+        ({"markers": "tua"}, "Did you mean 'tau'"),
+        ({"where": "sex == x"}, "no level 'x'"),
+        ({"where": "age > 99"}, "No row"),
+        ({"where": "age > 1 or sex == f"}, "'or' is not supported"),
+        ({"where": "__import__('os').getcwd()"}, "not a comparison"),
+        ({"where": "age > 1 + 1"}, "neither a number"),
+        ({"by": "age=50-40"}, "ends below its start"),
+        ({"floor": {"tau": 3}, "ceiling": {"tau": 2}}, "must be below its ceiling"),
+    ],
+)
+def test_an_unclear_request_is_refused(settings, message):
+    with pytest.raises(InputError, match=message):
+        read(PEOPLE, **settings)
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, [1, 2, 5, 6]),
+        ({"time": "when"}, [2, 3, 5, 6]),
+        ({"time": "when", "visit": "last"}, [1, 4, 5, 6]),
+        ({"visit": "mean"}, [2, 3, 5, 6]),
+    ],
+)
+def test_each_subject_counts_once(settings, expected):
+    study = read(VISITS, id="id", markers="tau", **settings)
+    assert study.sample(study.markers[0], study.cohort.strata[0]).values.tolist() == expected
+    assert settings.get("visit", "first") in study.cohort.notes[0]
+
+
+@pytest.mark.parametrize(("late", "early"), [("2024-02-01", "2023-12-31"), ("01/02/2024", "31/12/2023"), ("V10", "V9")])
+def test_visits_sort_by_dates_and_names(late, early):
+    assert rows(read(VISITS.assign(when=np.where(VISITS.when == 2, late, early)), id="ID", time="when"))["all"] == [
+        1,
+        2,
+        4,
+        5,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("late", "early", "message"),
+    [("01/02/2024", "02/01/2024", "day or the month"), ("follow-up", "baseline", "cannot be put in order")],
+)
+def test_an_unclear_order_of_visits_is_refused(late, early, message):
+    with pytest.raises(InputError, match=message):
+        read(VISITS.assign(when=np.where(VISITS.when == 2, late, early)), id="ID", time="when")
+
+
+def test_repeated_ids_stop_the_run_unless_strata_part_them():
+    with pytest.raises(InputError, match=r"row 3: '007' comes again.*--id 'ID'"):
+        read(VISITS)
+    assert len(rows(read(VISITS, by="when"))) == 2
+    assert len(rows(read(VISITS, independent_rows=True))["all"]) == 6
+
+
+def test_labels_join_from_a_sheet_and_unmatched_ids_stay_out_of_the_report():
+    sheet = pd.DataFrame({"id": ["7", "007", "8.0", "secret"], "gene": ["yes", "no", "no", "yes"]})
+    study = read(VISITS, sheet, id="ID", group="gene", case="yes", markers="tau")
+    assert study.cohort.labels.tolist() == [0, 1, 0, 1, 0, -1]
+    assert [note[-3:] for note in study.files.notes] == [" 1.", " 1."]
+    assert "secret" in str(study.files.notices)
+    with pytest.raises(InputError, match="'7' comes a second time"):
+        read(VISITS, pd.concat([sheet, sheet]), id="ID")
+    with pytest.raises(InputError, match="says 'b', but"):
+        read(VISITS, sheet.rename(columns={"gene": "dx"}).assign(dx="a"), id="ID", group="dx", case="a")

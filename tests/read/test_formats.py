@@ -1,0 +1,173 @@
+import csv
+import gzip
+import io
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyreadstat
+import pytest
+import rdata
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import read, rscript, saved
+
+from mixreport import InputError, limits
+
+TAU = [1.5, 2250.25, 1.2345e-7, np.nan, -3.0, 12345.678, 0.125, 7.0]
+CASES = [0, 1, 0, 1, 1, 0, 1, 0]
+FRAME = pd.DataFrame({"dx": np.where(CASES, "Fällig", "Control"), "tau": TAU})
+
+
+def assert_is_the_table(data, case="fällig", **more):
+    study = read(data, group="dx", case=case, **more)
+    assert [marker.name.lower() for marker in study.markers] == ["tau"]
+    np.testing.assert_array_equal(study.markers[0].values, TAU)
+    assert study.cohort.labels.tolist() == CASES
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(
+    delimiter=st.sampled_from(",;\t|"),
+    mark=st.sampled_from(".,"),
+    between=st.sampled_from(["", "other", " ", "\xa0", "'"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    newline=st.sampled_from(["\n", "\r\n", "\r"]),
+    missing=st.sampled_from(["", "NA", "n/a", "NaN", ".", "-", "#N/A", "NULL"]),
+    pad=st.sampled_from(["", " ", "\xa0"]),
+    respell=st.sampled_from([str, str.upper, str.lower]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    title=st.sampled_from([[], [["Study of tau, 2024"], []], [["Exported", "2024-01-31"], []]]),
+    extras=st.sets(st.sampled_from(["empty row", "empty column", "footnote", "gzip"])),
+)
+def test_one_table_in_many_forms_gives_one_result(
+    tmp_path_factory, delimiter, mark, between, encoding, newline, missing, pad, respell, quoting, title, extras
+):
+    marks = {ord("."): mark, ord(","): {".": ",", ",": "."}[mark] if between == "other" else between}
+    rows = [[respell("dx") + pad, pad + respell("tau")]]
+    for number, (label, value) in enumerate(FRAME.itertuples(index=False)):
+        cell = missing if np.isnan(value) else f"{value:,}".translate(marks)
+        rows.append([(respell(label) if number % 3 else label) + pad, pad + cell + pad])
+    if "empty row" in extras:
+        rows.insert(3, ["", ""])
+    if "empty column" in extras:
+        rows = [["", *row, ""] for row in rows]
+    out = io.StringIO()
+    footnote = [[], ["Values are in ng/L"]] if "footnote" in extras else []
+    csv.writer(out, delimiter=delimiter, lineterminator=newline, quoting=quoting).writerows(title + rows + footnote)
+    raw = out.getvalue().encode(encoding)
+    assert_is_the_table(saved(tmp_path_factory.mktemp("form"), gzip.compress(raw) if "gzip" in extras else raw))
+
+
+WRITERS = {
+    "xlsx": lambda path: FRAME.to_excel(path, index=False, startrow=2, startcol=1),
+    "parquet": FRAME.to_parquet,
+    "sav": lambda path: pyreadstat.write_sav(FRAME, path),
+    "dta": lambda path: pyreadstat.write_dta(FRAME, path),
+    "xpt": lambda path: pyreadstat.write_xport(FRAME, path),
+    "rds": lambda path: rdata.write_rds(path, FRAME.astype({"dx": object})),
+    "xls": lambda path: FRAME.to_csv(path),  # a CSV under another name, with row numbers
+}
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_every_format(tmp_path, suffix):
+    WRITERS[suffix](tmp_path / f"data.{suffix}")
+    assert_is_the_table(tmp_path / f"data.{suffix}", markers="tau")
+
+
+@pytest.mark.parametrize(
+    "dtypes", [{}, {"dx": "category", "tau": "Float64"}, {"tau": object}, {"tau": "double[pyarrow]"}]
+)
+def test_data_frames(dtypes):
+    assert_is_the_table(FRAME.astype(dtypes))
+
+
+@pytest.mark.parametrize(("write", "suffix"), [(pyreadstat.write_sav, "sav"), (pyreadstat.write_dta, "dta")])
+@pytest.mark.parametrize("case", ["ill", 1])
+def test_a_level_goes_by_its_value_label_or_its_code(tmp_path, write, suffix, case):
+    write(FRAME.assign(dx=CASES), tmp_path / f"data.{suffix}", variable_value_labels={"dx": {0: "well", 1: "ill"}})
+    assert_is_the_table(tmp_path / f"data.{suffix}", case=case)
+
+
+@pytest.mark.r
+def test_files_that_r_wrote(tmp_path):
+    rscript(
+        "a <- commandArgs(TRUE); d <- read.csv(a[1], stringsAsFactors = TRUE); other <- data.frame(x = 1:3); "
+        "setwd(a[2]);"
+        "saveRDS(d, 'd.rds'); save(d, other, file = 'd.RData'); write.table(d, 'd.txt')",
+        saved(tmp_path, FRAME.assign(dx=np.where(CASES, "ill", "well"))),
+        tmp_path,
+    )
+    for name in ("d.rds", "d.RData", "d.txt"):
+        assert_is_the_table(tmp_path / name, case="ill", markers="tau")
+
+
+def test_each_whole_row_in_quotes(tmp_path):
+    assert_is_the_table(saved(tmp_path, "".join(f'"{line}"\n' for line in FRAME.to_csv(index=False).splitlines())))
+
+
+def test_one_column_of_decimal_commas(tmp_path):
+    assert read(saved(tmp_path, "tau\n1,5\n2,25\n3,5\n")).markers[0].values.tolist() == [1.5, 2.25, 3.5]
+
+
+def test_a_workbook_with_two_fitting_sheets_asks(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"About": ["nothing"]}).to_excel(book, sheet_name="Notes", index=False)
+        FRAME.head(4).to_excel(book, sheet_name="Pilot", index=False)
+        FRAME.to_excel(book, sheet_name="Main", index=False)
+    with pytest.raises(InputError, match=r"'Pilot', 'Main'.*--sheet"):
+        read(tmp_path / "book.xlsx", group="dx", case="fällig")
+    assert_is_the_table(tmp_path / "book.xlsx", sheet="main")
+
+
+def test_a_merged_label_belongs_to_each_of_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["dx", "tau"], ["a", 1], [None, 2], ["b", 3], [None, "4,5"]):
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.active.merge_cells("A4:A5")
+    book.save(tmp_path / "book.xlsx")
+    study = read(tmp_path / "book.xlsx", group="dx", case="b")
+    assert (study.cohort.labels.tolist(), study.markers[0].values.tolist()) == ([0, 0, 1, 1], [1, 2, 3, 4.5])
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        ("", "data.csv", "is empty"),
+        ("dx,tau\n", "data.csv", "no rows"),
+        ("1.5,2.5\n3.5,4.5\n", "data.csv", "no header"),
+        ("dx,tau\na,1\nb,2,5\na,3\n", "data.csv", "row 3: 3 cells"),
+        ("dx,tau\na,1,5\nb,2,5\na,3,5\n", "data.csv", "row 2: 3 cells"),
+        ('dx,tau\na,1\na,1\n"b,2\na,3\nb,4\n', "data.csv", "never closed"),
+        ("tau,tau\n1.5,2\n3,4\n", "data.csv", "more than one column named 'tau'"),
+        (b"\x89PNG\0\0\1\2" * 9, "data.csv", "not a format"),
+        (b"PK\x03\x04 cut short", "data.xlsx", "Cannot read data.xlsx"),
+        (b"nonsense", "data.sav", "Cannot read data.sav"),
+        (b"nonsense", "data.rds", "Cannot read data.rds"),
+        (gzip.compress(b"tau\n1\n" * 99)[:-9], "data.csv.gz", "Cannot read data.csv.gz"),
+    ],
+)
+def test_a_broken_file_gets_a_message(tmp_path, content, name, message):
+    with pytest.raises(InputError, match=message):
+        read(saved(tmp_path, content, name))
+
+
+def test_input_past_a_limit_is_refused(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(limits.FILE_BYTES + 1)
+    packed = gzip.compress(b"0" * 10_000_000) * (limits.UNPACKED_BYTES // 10_000_000 + 1)
+    with zipfile.ZipFile(tmp_path / "far.xlsx", "w") as book:
+        book.writestr("xl/worksheets/sheet1.xml", '<worksheet><dimension ref="A1:XFD1048576"/></worksheet>')
+    refusals = {
+        tmp_path / "huge.csv": "is over the limit",
+        saved(tmp_path, packed, "packed.csv.gz"): "unpacks to over the limit",
+        tmp_path / "far.xlsx": "cells",
+        saved(tmp_path, "tau\n" + "1\n" * (limits.ROWS + 100), "long.csv"): "rows",
+        saved(tmp_path, pd.DataFrame(np.eye(2, 401) / 2).add_prefix("gene"), "wide.csv"): "mixreport screen",
+    }
+    for path, message in refusals.items():
+        with pytest.raises(InputError, match=message):
+            read(path)

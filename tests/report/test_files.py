@@ -1,0 +1,235 @@
+import base64
+import csv
+import json
+import os
+import re
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+from support import EXAMPLES, GROUP_FLAGS, QUICK, QUICK_FLAGS, ROOT, analyse, pdf_text, python, saved, study_frame
+
+import mixreport
+from mixreport import InputError, MixreportWarning
+from mixreport.report.pdf import render_pdf
+
+HOSTILE = [
+    "<script>alert(1)</script>",
+    "=cmd|' /C calc'!A0",
+    "$\\frac{$ {{ 7*7 }}",
+    "[bold]_x\x1b[31m",
+    '<img src="missing.png">',
+]
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.pdf
+def test_the_pdf_has_its_answers_on_page_1_with_numbers_and_bookmarks(tmp_path):
+    mixreport.analyze(study=EXAMPLES / "synthetic_hd.toml", markers="TRAILS-B", page="letter", **QUICK).save(tmp_path)
+    pages = pdf_text(tmp_path / "report.pdf").split("\f")[:-1]
+    assert all(
+        words in pages[0]
+        for words in ("Can it find the groups", "place one person", "not cross-checked", "Not feasible")
+    )
+    assert not re.search("[α-ω]", pages[0])
+    assert all(f"Page {number} of {len(pages)}" in page and "SYNTHETIC" in page for number, page in enumerate(pages, 1))
+    assert "612 x 792" in subprocess.run(["pdfinfo", tmp_path / "report.pdf"], capture_output=True, text=True).stdout
+    outline = subprocess.run(
+        ["pdftohtml", "-xml", "-i", "-stdout", tmp_path / "report.pdf"], capture_output=True, text=True
+    ).stdout
+    assert re.search(r"<item page=.*TRAILS-B \(age=50-52\)", outline)
+
+
+def test_the_files_hold_what_the_api_returns_and_no_subject(tmp_path):
+    frame = study_frame().assign(patient=[f"secret{number}" for number in range(200)])
+    analysis = analyse(frame, id="patient")
+    names = {path.name for path in analysis.save(tmp_path, pdf=False)}
+    assert (
+        names
+        == {"report.html", "summary.csv", "estimates.csv", "results.json", "validate.R"}
+        == set(contents(tmp_path))
+    )
+    for table in ("summary", "estimates"):
+        pd.testing.assert_frame_equal(
+            pd.read_csv(tmp_path / f"{table}.csv"), getattr(analysis, table), check_dtype=False
+        )
+    everything = b"".join(contents(tmp_path).values()).decode()
+    assert "secret" not in everything
+    assert not any(f"{value:.9f}"[:-1] in everything for value in frame.tau)
+    assert "<iframe" in analysis._repr_html_()
+
+
+def test_subject_rows_come_on_request_and_go_with_the_next_run(tmp_path):
+    frame = study_frame()
+    analyse(frame, export_subjects=True).save(tmp_path, pdf=False)
+    probabilities = pd.read_csv(tmp_path / "subject-probabilities.csv")["probability"]
+    assert probabilities.to_numpy() == pytest.approx(mixreport.fit(frame.tau).posterior(frame.tau))
+    mixreport.load(tmp_path).save(tmp_path, pdf=False)
+    assert (tmp_path / "subject-probabilities.csv").exists()
+    with pytest.warns(MixreportWarning, match="Removed subject-probabilities.csv"):
+        analyse(frame).save(tmp_path, pdf=False)
+    assert not (tmp_path / "subject-probabilities.csv").exists()
+
+
+@pytest.mark.pdf
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["report", "DATA", *GROUP_FLAGS, *QUICK_FLAGS, "--no-r-check", "--methods", "decf", "--methods", "mgf"],
+        ["report", "DATA", *QUICK_FLAGS, "--no-r-check"],
+        ["screen", "DATA", *GROUP_FLAGS],
+        ["simulate", "--means", "0", "3", "--sds", "1", "2", "--trials", "20", "--method", "stabilized"],
+        ["simulate", "--paper", "--trials", "10", "-n", "100"],
+        ["plan", "--di", "0.9", "--trials", "50"],
+    ],
+    ids=["report", "unlabelled", "screen", "simulate", "paper", "plan"],
+)
+def test_render_rebuilds_every_kind_without_the_data(cli, tmp_path, command):
+    data = saved(tmp_path, study_frame().assign(flat=1))
+    assert cli(*(data if word == "DATA" else word for word in command), "-o", tmp_path / "first")[0] == 0
+    data.unlink()
+    assert cli("render", tmp_path / "first", "-o", tmp_path / "second")[0] == 0
+    first, second = contents(tmp_path / "first"), contents(tmp_path / "second")
+    (pdf,) = (name for name in first if name.endswith(".pdf"))
+    assert first | {pdf: b""} == second | {pdf: b""}
+    text = pdf_text(tmp_path / "first" / pdf)
+    assert text == pdf_text(tmp_path / "second" / pdf)
+    assert not re.search(r"\b(nan|None\b(?! of| was))", text)
+
+
+@pytest.mark.parametrize(
+    "stored", sorted((ROOT / "tests/data").glob("format-*/*.json")), ids=lambda path: f"{path.parent.name}/{path.name}"
+)
+def test_stored_results_of_every_format_open_whole(stored):
+    def within(old, new):
+        if isinstance(old, dict):
+            return all(within(value, new[key]) for key, value in old.items())
+        return all(map(within, old, new)) and len(old) == len(new) if isinstance(old, list) else old == new
+
+    opened = mixreport.load(stored)
+    assert within(json.loads(stored.read_text()), json.loads(opened.results.model_dump_json()))
+    assert opened.results.title in BeautifulSoup(opened.html(), "html.parser").h1.text
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [('{"format": 2}', "Upgrade"), ('{"kind": "report"}', "not a whole"), ("[1", "not a whole")]
+)
+def test_foreign_results_are_refused(tmp_path, content, message):
+    with pytest.raises(InputError, match=message):
+        mixreport.load(saved(tmp_path, content, "results.json"))
+
+
+@pytest.mark.pdf
+@pytest.mark.parametrize("command", ["report", "screen"])
+def test_users_text_stays_text(cli, tmp_path, command):
+    base = study_frame(80)
+    frame = pd.DataFrame({"group": base.group.replace("control", "</style><b>x"), **dict.fromkeys(HOSTILE, base.tau)})
+    flags = [*QUICK_FLAGS, "--no-r-check"] if command == "report" else []
+    status, out, _ = cli(
+        command,
+        saved(tmp_path, frame),
+        *GROUP_FLAGS,
+        *flags,
+        "--title",
+        HOSTILE[0],
+        "--export-subjects",
+        "-o",
+        tmp_path / "out",
+    )
+    assert status == 0
+    assert "\x1b" not in out
+    assert "[bold]_x" in out
+    page = BeautifulSoup((tmp_path / f"out/{command}.html").read_text(), "html.parser")
+    assert page.h1.text == HOSTILE[0]
+    assert len(page("script")) == (2 if command == "screen" else 0)
+    assert all(
+        image["src"].startswith("data:") and b"script" not in base64.b64decode(image["src"].split(",")[1])
+        for image in page("img")
+    )
+    assert HOSTILE[2] in pdf_text(tmp_path / f"out/{command}.pdf")
+    for table in (tmp_path / "out").glob("*.csv"):
+        assert not any(cell.startswith("=") for row in csv.reader(table.read_text().splitlines()) for cell in row)
+
+
+@pytest.mark.pdf
+def test_rendering_fetches_nothing(tmp_path):
+    with pytest.raises(BaseException, match="file"):
+        render_pdf(f'<link rel="stylesheet" href="{saved(tmp_path, "p {}", "own.css").as_uri()}"><p>x</p>')
+
+
+@pytest.mark.pdf
+def test_characters_without_a_font_get_a_message(tmp_path):
+    with pytest.warns(MixreportWarning, match="No installed font can draw \U000ffff0"):
+        analyse(study_frame(80).rename(columns={"tau": "tau \U000ffff0"})).save(tmp_path)
+
+
+@pytest.mark.pdf
+def test_the_pdf_does_not_grow_with_the_rows(tmp_path):
+    sizes = [analyse(study_frame(size)).save(tmp_path)[1].stat().st_size for size in (1000, 100_000)]
+    assert sizes[1] < 1.2 * sizes[0]
+
+
+def test_no_input_is_overwritten_and_a_failed_run_changes_nothing(cli, tmp_path):
+    flags = [*GROUP_FLAGS, *QUICK_FLAGS, "--no-r-check", "--no-pdf", "-o", tmp_path]
+    assert cli("report", saved(tmp_path, study_frame()), *flags)[0] == 0
+    data = saved(tmp_path, study_frame(seed=1), "summary.csv")
+    before = contents(tmp_path)
+    status, _, errors = cli("report", data, *flags)
+    assert (status, "is an input" in errors) == (2, True)
+    assert cli("report", tmp_path / "data.csv", *flags, "--markers", "nothing")[0] == 2
+    assert contents(tmp_path) == before
+
+
+def test_a_full_disk_leaves_the_earlier_files_whole(tmp_path):
+    analyse(study_frame()).save(tmp_path, pdf=False)
+    before = contents(tmp_path)
+    done = python(
+        "import resource, mixreport; from mixreport.report import plots;"
+        f"a = mixreport.load({str(tmp_path)!r}); a.results.title = 'New';"
+        f"resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)); a.save({str(tmp_path)!r}, pdf=False)"
+    )
+    assert "File too large" in done.stderr
+    assert contents(tmp_path) == before
+
+
+def test_without_pango_the_html_is_written_and_the_error_names_the_cure(tmp_path):
+    analyse(study_frame()).save(tmp_path, pdf=False)
+    (tmp_path / "report.html").unlink()
+    (tmp_path / "report.pdf").write_text("an earlier run's")
+    # The real WeasyPrint, on a machine where loading pango fails.
+    done = python(
+        "import cffi; load = cffi.FFI.dlopen;"
+        "cffi.FFI.dlopen = lambda self, name, *rest: load(self, name.replace('pango', 'absent'), *rest);"
+        f"from mixreport.cli import main; main(['render', {str(tmp_path)!r}])",
+        env=os.environ,
+    )
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "apt install libpango" in done.stderr
+    assert {"report.html", "report.earlier.pdf"} <= set(contents(tmp_path))
+    assert not (tmp_path / "report.pdf").exists()
+
+
+@pytest.mark.parametrize(
+    "flags", [["--case", "nobody"], ["--case", "case", "--prevalence", "7"], ["--case", "case", "--nonsense"], []]
+)
+def test_bad_usage_exits_with_2(cli, tmp_path, flags):
+    status, out, errors = cli(
+        "report", saved(tmp_path, study_frame()), "--group", "group", *flags, "--no-r-check", "-o", tmp_path / "out"
+    )
+    assert (status, out) == (2, "")
+    assert "Error" in errors
+
+
+@pytest.mark.parametrize("factor", [1e-120, 1e-9, 1e12, 1e120])
+@pytest.mark.parametrize("settings", [{}, {"group": None, "case": None}])
+def test_extreme_units_give_the_same_verdict_and_a_page(factor, settings):
+    frame = study_frame(means=(10, 16))
+    usual, scaled = analyse(frame, **settings), analyse(frame.assign(tau=frame.tau * factor), **settings)
+    assert scaled.summary["reason"][0] == usual.summary["reason"][0]
+    assert np.isfinite(scaled.estimates[["estimate", "low", "high"]]).all(axis=None)
+    assert scaled.html().count("<img") == usual.html().count("<img")
