@@ -23,7 +23,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(name.casefold(), by_fold, n=1)
     if nearest:
         return f"Did you mean {by_fold[nearest[0]]!r}?"
-    return f"Choose from: {listing(names)}."
+    return f"Choose from: {listing(names)}." if names else "It has none at all."
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:

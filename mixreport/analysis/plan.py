@@ -110,6 +110,7 @@ def run_plan(spec: PlanSpec, progress: Progress) -> Plan:
     ]
     panel, truth, synthetic = _from_pilot(spec) if spec.pilot is not None else (None, described(spec), False)
     curves = [_curve("as estimated" if panel else "as given", truth, spec, progress)]
+    doubt = ""
     if panel is not None and panel.recovery is not None:
         if panel.di.low:
             curves.append(_curve("at the pilot's lower DI limit", with_disparity(truth, panel.di.low), spec, progress))
@@ -122,11 +123,10 @@ def run_plan(spec: PlanSpec, progress: Progress) -> Plan:
             Workers(spec.workers),
         )
         if seen.value < ideal.value - 0.15:
-            cautions.insert(
-                0,
+            doubt = (
                 f"Do not rely on this plan: the pilot's own values recovered the groups in {seen.value:.0%} of "
-                "resamples, where "
-                f"exact curves give {ideal.value:.0%} at that size. More subjects do not cure the wrong shape.",
+                f"resamples, where exact curves give {ideal.value:.0%}, and more subjects do not cure the wrong "
+                "shape. For exact curves: "
             )
         if panel.censored:
             cautions.append("The pilot's censoring is not simulated.")
@@ -145,6 +145,6 @@ def run_plan(spec: PlanSpec, progress: Progress) -> Plan:
         synthetic=synthetic,
         chance=spec.chance,
         curves=curves,
-        statement=statement,
+        statement=doubt + statement,
         cautions=cautions,
     )

@@ -77,9 +77,12 @@ def _read(name: str, text: str, delimiter: str, plain: bool) -> Table:
         columns, plain = ["", *columns], False
     width = len(columns)
     limits.check_shape(name, text.count("\n") - LOOKAHEAD, width)
-    chunks, cells, count = [], list[str](), 0
+    chunks, cells, count, short, writes_empties = [], list[str](), 0, [], False
     for count, row in enumerate(islice(_records(text, delimiter), at + 1, None), 1):
-        if len(row) != width:
+        if len(row) == width:
+            writes_empties = writes_empties or (not row[-1] and any(row))
+        else:
+            short += [at + 1 + count] if 1 < len(row) < width and any(row[1:]) else []
             row, plain = _fitted(name, at + 1 + count, row, width, delimiter), plain and not row
         cells += row
         if len(cells) >= _CELLS_PER_CHUNK:
@@ -89,6 +92,16 @@ def _read(name: str, text: str, delimiter: str, plain: bool) -> Table:
         raise InputError(f"{name}, row {at + 1 + count}: a quote opens here and is never closed. Remove it.")
     lines = np.arange(count) + at + 2
     notes = title_note(name, at + 1, head[:at])
+    # Where other rows spell out an empty last cell, a short row has lost one, and the rest may have shifted.
+    if short and writes_empties and columns[-1]:
+        raise InputError(
+            f"{name}, row {short[0]}: fewer cells than the header's {width}. Add the missing ones, even if empty."
+        )
+    if short and columns[-1]:
+        notes.append(
+            f"{name}: rows shorter than the header, whose last cells were taken as empty: {len(short):,}, first row "
+            f"{short[0]}."
+        )
     return Table(name, columns, lines, pa.concat_arrays([*chunks, trimmed(cells)]), None, plain and at == 0, notes)
 
 

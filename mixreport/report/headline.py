@@ -58,7 +58,7 @@ def _finds(panels: list[Panel], noun: str) -> str:
     return (
         opening
         + {
-            "feasible": f", for {len(peers)} of the {len(panels)} {noun}s: {_names(peers)}.",
+            "feasible": f", for {len(peers)} of {len(panels)} {noun}s: {_names(peers)}.",
             "borderline": (
                 f". None of the {len(panels)} {noun}s is feasible; {_names(peers)} "
                 f"{'is' if len(peers) == 1 else 'are'} borderline."
@@ -86,8 +86,8 @@ def _places(panels: list[Panel], labelled: bool) -> str:
 
 def _action(panels: list[Panel], labelled: bool) -> str:
     action = {
-        "feasible": "A feasible marker can describe the two groups in a similar population whose labels are unknown. That does "
-        "not make it a diagnostic test. Confirm it in a new sample first."
+        "feasible": "A feasible marker can describe the two groups in a similar population whose labels are unknown. "
+        "That does not make it a diagnostic test. Confirm it in a new sample first."
         if labelled
         else (
             "Check the two components against something known, such as sex, site or batch: they need not be the "

@@ -1,6 +1,7 @@
 """Printing a page to PDF, with nothing fetched."""
 
 import contextlib
+import gc
 import io
 import logging
 import re
@@ -42,10 +43,15 @@ def render_pdf(html: str) -> tuple[bytes, str | None]:
     weasyprint, missing, log = _weasyprint(), _MissingGlyphs(), logging.getLogger("weasyprint")
     fetcher = weasyprint.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
     log.addHandler(missing)
+    # Layout builds one large tree that all stays alive, so collecting garbage meanwhile only costs time.
+    collecting = gc.isenabled()
+    gc.disable()
     try:
         pdf = weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf()
     finally:
         log.removeHandler(missing)
+        if collecting:
+            gc.enable()
     if not missing.characters:
         return pdf, None
     return pdf, (

@@ -108,6 +108,12 @@ def test_each_whole_row_in_quotes(tmp_path):
     assert_is_the_table(saved(tmp_path, "".join(f'"{line}"\n' for line in FRAME.to_csv(index=False).splitlines())))
 
 
+def test_cells_left_off_the_end_of_a_row_are_empty_and_counted(tmp_path):
+    study = read(saved(tmp_path, "dx,tau,age\na,1.5,30\nb,2.5\na,3.5,50\n"))
+    assert np.isnan(study.markers[1].values).tolist() == [False, True, False]
+    assert "1, first row 3" in study.files.notes[0]
+
+
 def test_one_column_of_decimal_commas(tmp_path):
     assert read(saved(tmp_path, "tau\n1,5\n2,25\n3,5\n")).markers[0].values.tolist() == [1.5, 2.25, 3.5]
 
@@ -142,6 +148,7 @@ def test_a_merged_label_belongs_to_each_of_its_rows(tmp_path):
         ("dx,tau\na,1\nb,2,5\na,3\n", "data.csv", "row 3: 3 cells"),
         ("dx,tau\na,1,5\nb,2,5\na,3,5\n", "data.csv", "row 2: 3 cells"),
         ('dx,tau\na,1\na,1\n"b,2\na,3\nb,4\n', "data.csv", "never closed"),
+        ("dx,tau,age\na,1,\nb,40\na,3,50\n", "data.csv", "row 3: fewer cells"),
         ("tau,tau\n1.5,2\n3,4\n", "data.csv", "more than one column named 'tau'"),
         (b"\x89PNG\0\0\1\2" * 9, "data.csv", "not a format"),
         (b"PK\x03\x04 cut short", "data.xlsx", "Cannot read data.xlsx"),
