@@ -79,6 +79,10 @@ def weibull(count: int = 200) -> None:
         f"{fair.sum()}"
     )
     print(
+        "With its spikes and failures counted too: "
+        f"{(~(ours.loglik < theirs.loglik - 0.01) & ours.converged).mean():.1%} of {count}"
+    )
+    print(
         f"HRD's median shortfall: {(ours.loglik - hrd.loglik).median():.2f}; median weight "
         f"{hrd.weight.median():.2f}, MLE {ours.weight.median():.2f}"
     )

@@ -12,7 +12,7 @@ import tempfile
 import time
 import tracemalloc
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
@@ -75,6 +75,10 @@ def per_fit(peer: str, sets: list[np.ndarray]) -> float:
     return float(fit_with(peer, sets).seconds.mean())
 
 
+def fit_each(sets: Iterable[np.ndarray], **options: object) -> list[mixreport.Fit]:
+    return [mixreport.fit(values, **options) for values in sets]
+
+
 def study_table(rows: int, markers: int) -> pd.DataFrame:
     cases = RNG.random(rows) < 0.35
     values = 20 + RNG.normal(size=(rows, markers)) + cases[:, None] * np.linspace(3.5, 0.5, markers)
@@ -98,8 +102,8 @@ def fits() -> None:
             return seconds(lambda: [mixreport.fit_many(stack, **options) for stack in stacks], 1) / converged
 
         def single(sets: list[np.ndarray] = sets, **options: object) -> float:
-            converged = sum(mixreport.fit(values, **options).converged for values in sets)
-            return seconds(lambda: [mixreport.fit(values, **options) for values in sets], 1) / converged
+            converged = sum(fit.converged for fit in fit_each(sets, **options))
+            return seconds(partial(fit_each, sets, **options), 1) / converged
 
         times = {"mclust": per_fit("mclust", sets), "fit_many": many(workers=1), "fit_many, 2 cores": many(workers=2)}
         times |= {"scikit-learn": per_fit("scikit-learn", sets), "fit": single(), "mixtools": per_fit("mixtools", sets)}
@@ -158,9 +162,7 @@ def methods() -> None:
         column = table.setdefault(f"fit, {size:,}", {"mclust": per_fit("mclust", list(sets[:20]))})
         for method, family in ((method, family) for method, about in METHODS.items() for family in about.families):
             options = {"method": method, "family": family}
-            column[f"{method}, {family}"] = seconds(
-                lambda: [mixreport.fit(row, **options) for row in sets[:20]], 1
-            ) / len(sets[:20])  # noqa: B023
+            column[f"{method}, {family}"] = seconds(partial(fit_each, sets[:20], **options), 1) / len(sets[:20])
             batch = seconds(partial(mixreport.fit_many, sets, workers=1, **options), 1)
             table.setdefault(f"fit_many, {size:,}", {})[f"{method}, {family}"] = batch / count
         some = np.where(np.arange(size) % 5, np.nan, cases[0])

@@ -1,5 +1,6 @@
 # Calls mixreport from R and gets data frames back. From the project's root:
 #   RETICULATE_PYTHON=.venv/bin/python Rscript examples/from_r.R
+Sys.setenv(RETICULATE_USE_MANAGED_VENV = "no") # fail, rather than download a Python that lacks mixreport
 library(reticulate)
 mixreport <- import("mixreport", convert = FALSE)
 
