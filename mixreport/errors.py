@@ -20,6 +20,8 @@ def suggest(name: str, known: Iterable[str]) -> str:
     """The end of an "unknown name" message: the nearest name, or else the first few."""
     names = list(known)
     by_fold = {other.casefold(): other for other in names}
+    if "," in name and all(part.strip().casefold() in by_fold for part in name.split(",")):
+        return "Give them one by one: repeat the flag, or use a list."
     nearest = difflib.get_close_matches(name.casefold(), by_fold, n=1)
     if nearest:
         return f"Did you mean {by_fold[nearest[0]]!r}?"

@@ -88,15 +88,24 @@ class Recovery(Record):
 
 
 class Cutoff(Record):
+    """`upwards` says that cases lie above it; `beyond` counts the subjects on its emptier side."""
+
     value: float
+    upwards: bool
     beyond: int
     supported: bool
 
 
 class Decision(Record):
-    """The blind fit's rule. Its accuracy is out of bag, over the `resamples` whose fit converged."""
+    """The blind fit's rule. Its accuracy is out of bag, over the `resamples` whose fit converged.
+
+    `own_rates` are this very rule's sensitivity and specificity in the study. It is `stable` if those agree.
+    """
 
     text: str
+    condition: str = ""
+    own_rates: tuple[float, float] | None = None
+    stable: bool = False
     cutoffs: list[Cutoff] = []
     sensitivity: Interval = Interval()
     specificity: Interval = Interval()
@@ -161,7 +170,7 @@ class Counts(Record):
 
 
 class Panel(Record):
-    """One marker in one stratum."""
+    """One marker in one stratum. `raw_groups` holds the two means, then the two SDs, behind `di_raw`."""
 
     marker: str
     label: str
@@ -178,6 +187,7 @@ class Panel(Record):
     bic: dict[str, Number] = {}
     di: Interval = Interval()
     di_raw: Interval = Interval()
+    raw_groups: list[Number] = []
     di_chance: Number = None
     di_free: Number = None
     di_adjusted: dict[str, Number] = {}

@@ -219,6 +219,8 @@ def _explain(model: type[BaseModel], problem: Any) -> str:
     key = ".".join(part for part in problem["loc"][:2] if isinstance(part, str) and "[" not in part)
     if problem["type"] == "extra_forbidden":
         return f"Unknown setting {key!r}. {suggest(key, model.model_fields)}"
+    if problem["type"] == "float_parsing" and str(problem["input"]).endswith("%"):
+        return f"{key} = {problem['input']!r}: write a share, such as 0.1 for 10%."
     message = problem["msg"].removeprefix("Value error, ")
     return f"{key} = {str(problem['input'])[:60]!r}: {message}." if key else f"{message[0].upper()}{message[1:]}."
 

@@ -41,6 +41,7 @@ rows_where <- function(conditions) {
 summarise <- function(controls, cases) c(mean(controls), mean(cases), sd(controls), sd(cases))
 # 1 minus the shared area, integrated in pieces so that no narrow curve is stepped over.
 disparity <- function(g) {
+  if (!all(is.finite(g)) || any(g[3:4] <= 0)) return(NA)
   g <- c(0, g[2] - g[1], g[3:4]) / g[3]
   ends <- sort(unique(signif(g[1:2] + outer(g[3:4], -9:9), 10)))
   shared <- function(x) pmin(dnorm(x, g[1], g[3]), dnorm(x, g[2], g[4]))
@@ -90,7 +91,7 @@ if (source_kind == "export") {
   }
 }
 if (length(path) != 1 || !file.exists(path)) {
-  cat("Usage: Rscript validate.R DATA\n")
+  cat(if (length(path) == 1) paste("There is no file", path) else "Usage: Rscript validate.R DATA", "\n")
   quit(status = 2)
 }
 folder <- dirname(gsub("~+~", " ", sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)[1]), fixed = TRUE))
@@ -107,13 +108,8 @@ data[] <- lapply(data, trimws, whitespace = "[\\h\\v]")
 if (source_kind == "export") data[[1]] <- sub("^'(?=[-=+@])", "", data[[1]], perl = TRUE)
 
 # ---- The checks ----
-files_checked <- length(results)
-for (p in panels) {
-  cat(encodeString(p$name), "\n")
-  if (!is.null(p[["skip"]])) {
-    cat("  NOT CHECKED ", p$skip, "\n")
-    next
-  }
+check_panel <- function(p) {
+  if (!is.null(p[["skip"]])) return(cat("  NOT CHECKED ", p$skip, "\n"))
   raw <- number(p$column)
   used <- rows_where(p[["rows"]]) & !is.na(raw)
   x <- if (p$family == "lognormal") suppressWarnings(log(raw)) else raw
@@ -126,16 +122,18 @@ for (p in panels) {
   } else {
     check("n", p[["n"]], sum(used), 0)
   }
-  if (p$family == "weibull") {
-    cat("  NOT CHECKED  the Weibull estimates, which normalmixEM cannot fit\n")
-    next
-  }
+  if (p$family == "weibull") return(cat("  NOT CHECKED  the Weibull estimates, which normalmixEM cannot fit\n"))
   if (labelled) {
     groups <- summarise(x[controls], x[cases])
     check(c("mean controls", "mean cases", "SD controls", "SD cases"), p$groups, groups, 1e-8 * groups[3:4] + 1e-13 * abs(groups))
     check("DI", p[["di"]], disparity(groups), 1e-6)
   }
   if (is.null(p[["em"]])) cat("  NOT CHECKED  EM, which failed in the report\n") else check_em(p, x[used])
+}
+files_checked <- length(results)
+for (p in panels) {
+  cat(encodeString(p$name), "\n")
+  tryCatch(check_panel(p), error = function(e) record(FALSE, paste("these data do not fit the report:", conditionMessage(e))))
 }
 cat(sprintf("\n%d of %d checks passed.\n", sum(results), length(results)))
 if (length(results) == files_checked) cat("No number could be checked.\n")

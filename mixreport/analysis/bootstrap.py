@@ -58,6 +58,8 @@ def bootstrap(fit: Fit, *, resamples: int = 500, seed: int = 0) -> "pd.DataFrame
     """
     import pandas as pd
 
+    if not isinstance(fit, Fit):
+        raise InputError("bootstrap takes the result of mixreport.fit, not the values.")
     if not fit.converged:
         raise InputError(f"This fit failed, so there is nothing to resample. {fit.findings[0].message}")
     if resamples < 20:

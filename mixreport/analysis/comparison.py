@@ -94,8 +94,9 @@ def _other_data(result: RResult, values: Array) -> str | None:
 def compare(result: RResult, values: Array) -> Comparison:
     """Where R was evidently given the logs of these values, so is our fit."""
     mismatch, scope = _other_data(result, values), f"{len(values):,} values"
-    if mismatch and values.min() > 0 and not _other_data(result, np.log(values)):
-        values, mismatch, scope = np.log(values), None, f"the logs of {scope}, which is what R was given"
+    for name, log in (("logs", np.log), ("base-10 logs", np.log10), ("base-2 logs", np.log2)):
+        if mismatch and values.min() > 0 and not _other_data(result, log(values)):
+            values, mismatch, scope = log(values), None, f"the {name} of {scope}, which is what R was given"
     ours, theirs = fit_one(Sample(values), "em", NORMAL), Mixture(NORMAL, result.vector)
     loglik, why = float(theirs.loglik(values)), mismatch
     if mismatch:
@@ -130,4 +131,6 @@ def compare(result: RResult, values: Array) -> Comparison:
         np.hstack([theirs.matched(ours.mixture).vector, loglik]),
     )
     rows = list(zip((*PARAMETERS, "loglik"), mine, other, other - mine, tolerances(ours.mixture), strict=True))
-    return Comparison(cause, _EXPLANATIONS[cause].format(why=why, gap=abs(loglik - ours.loglik)), rows, scope)
+    explanation = _EXPLANATIONS[cause].format(why=why, gap=abs(loglik - ours.loglik))
+    doubts = "".join(f" About our fit: {finding.message}" for finding in ours.findings if ours.converged)
+    return Comparison(cause, explanation + doubts, rows, scope)

@@ -33,7 +33,7 @@ def covariate_in(column: Column, stratum: Stratum) -> Covariate:
         code not in (None, name) for code, name in zip(column.levels.codes, column.levels.names, strict=True)
     )
     if not coded and (kinds == Kind.text).sum() <= (kinds == Kind.number).sum():
-        values = column.checked_values(rows)
+        values = column.source.measurements(column.checked_values(rows))
         return Covariate(column.name, stratum.subjects.gather(values, np.zeros(len(values), np.int8))[0], None)
     if len(column.levels.names) > MOST_LEVELS:
         raise InputError(

@@ -82,7 +82,7 @@ def replay(study: Study, assessed: list[Assessed]) -> Replay:
     groups, strata = study.cohort.groups, study.cohort.strata
     direct = (
         study.files.dataset.data.table.plain
-        and all(marker.column.plain for marker in study.markers if marker.name in checked)
+        and all(marker.plain for marker in study.markers if marker.name in checked)
         and all(stratum.conditions is not None for stratum in strata)
         and (groups is None or groups.case_rows is not None)
     )

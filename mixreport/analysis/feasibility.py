@@ -58,6 +58,7 @@ def assess_study(
             f"The R check is required, and it failed for {failed[0].panel.marker!r}: {failed[0].panel.r_check.detail}"
         )
     head = heading(spec, spec.title or "Biomarker feasibility report")
+    head["settings"] |= {"where": cohort.filters} if spec.where else {}
     head["versions"] |= session.versions if session else {}
     report = Report(
         **head,

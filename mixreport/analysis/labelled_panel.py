@@ -55,9 +55,10 @@ def assess_labelled(panel: Panel, sample: Sample, levels: Array, fits: dict[str,
     panel.family, panel.scale_reason, panel.di = family.name, scale_reason, interval(truth)
     raw = fit_labelled(sample[None], NORMAL).mixture[0]
     if np.isfinite(raw.vector).all():
+        panel.raw_groups = raw.vector[1:].tolist()
         panel.di_raw = panel.di if family is NORMAL else interval(raw)
     _describe_separation(panel, sample, truth, spec)
-    panel.recovery, panel.recovered = recovery_at(family), bool(recovery.recovered(em.mixture, truth))
+    panel.recovery = recovery_at(family)
     panel.recovery_in_study = recovery_at(family, share) if spec.prevalence else None
 
     estimates, mixtures = blind_estimates(em, truth, (draws, drawn_size), spec)
@@ -65,19 +66,24 @@ def assess_labelled(panel: Panel, sample: Sample, levels: Array, fits: dict[str,
     able = [method for method in methods_for(family, spec) if not refusal(method, family, em.sample, {})]
     panel.trials = own_study(sample, truth, able, spec.trials, spec.seed)
     panel.method, panel.guidance = guidance.advise(truth, len(sample), panel.trials, set(mixtures))
-    panel.decision = Decision(text="The blind fit failed, so it gives no rule.")
     if em.converged:
         value, low, high = limits_from(em, draws, drawn_size)["phi_cc"]
         panel.phi_cc = Interval(value=value, low=low, high=high)
-        rule = decision.describe(em.mixture, sample, panel.unit)
-        panel.decision = decision.with_accuracy(rule, sample, levels, Mixture(family, draws["blind"]), draws, in_use)
+    # The rule, like the verdict, belongs to the population where the marker will be used.
+    population = recovery.at_prevalence(sample, in_use) if spec.prevalence else sample
+    own = recovery.hide_and_refit(population[None].tidied(), family)
+    blind, panel.recovered = Mixture(family, own["blind"][0]), bool(own["recovered"][0])
+    panel.decision = Decision(text="The blind fit failed, so it gives no rule.")
+    if np.isfinite(blind.vector).all():
+        rule = decision.describe(blind, population, panel.unit)
+        panel.decision = decision.with_accuracy(rule, blind, sample, levels, resampled(family, in_use), in_use)
     panel.picture = picture(sample, family, truth, mixtures, surface=True)
-    _judge(panel, sample, truth, spec)
+    _judge(panel, sample, truth)
     return em
 
 
 def _describe_separation(panel: Panel, sample: Sample, truth: Mixture, spec: Spec) -> None:
-    di, groups = float(truth.disparity), shape.by_group(sample)
+    di, groups = float(truth.disparity), shape.by_group(ranks.at_common_limits(sample))
     panel.band, panel.driver = guidance.band_of(di), guidance.driver_of(truth)
     panel.di_chance = uncertainty.chance_di(sample, truth.family, float(truth.weight), spec.resamples, spec.seed)
     panel.di_free = ranks.free_di(*groups)
@@ -88,10 +94,10 @@ def _describe_separation(panel: Panel, sample: Sample, truth: Mixture, spec: Spe
             hosmer_h(mean1, sd1, mean2, sd2),
             nityasuddhi_d(mean1, sd1, mean2, sd2),
         )
-    panel.cautions += shape.group_cautions(sample, truth.family, di, panel.di_free)
+    panel.cautions += shape.group_cautions(sample, truth.family, di, panel.di_free) + shape.circular_caution(*groups)
 
 
-def _judge(panel: Panel, sample: Sample, truth: Mixture, spec: Spec) -> None:
+def _judge(panel: Panel, sample: Sample, truth: Mixture) -> None:
     assert panel.recovery is not None
     di, low, free, chance, area = np.array(
         [panel.di.value, panel.di.low, panel.di_free, panel.di_chance, panel.auc.value], float
@@ -105,7 +111,7 @@ def _judge(panel: Panel, sample: Sample, truth: Mixture, spec: Spec) -> None:
         di_chance=chance,
         exception=guidance.papers_exception(di, guidance.driver_of(truth), len(sample)),
         recovery=panel.recovery.value,
-        recovered=bool(panel.recovered or spec.prevalence),
+        recovered=bool(panel.recovered),
     )
     panel.verdict, panel.reason, panel.rule = verdict.judge(verdict.LABELLED, facts)
     beyond_chance = (panel.auc.low or 0) > 0.5

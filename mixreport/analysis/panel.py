@@ -1,5 +1,6 @@
 """One marker in one stratum, from its subjects to its verdict."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,10 +42,23 @@ def count_labels(labels: Array) -> Counts:
     )
 
 
+def _unreadable(marker: Marker) -> str | None:
+    """Where the bad cell is, but not its text, which could be about a person."""
+    if marker.problem is None:
+        return None
+    place = re.match(r".*?, row \d+(?=: )", marker.problem, re.DOTALL)
+    return (
+        f"A cell cannot be read as a number{f' ({place[0]})' if place else ''}. Name this marker with --markers to "
+        "see the cure."
+    )
+
+
 def _obstacle(sample: Sample, counts: Counts, labelled: bool) -> str | None:
     if labelled and min(counts.control, counts.case) < FEWEST_PER_GROUP:
+        blank = f" Values with a blank label: {counts.unlabelled:,}." if counts.unlabelled else ""
         return (
-            f"Too few values: {counts.control} controls and {counts.case} cases; each group needs {FEWEST_PER_GROUP}."
+            f"Too few values (controls {counts.control}, cases {counts.case}); each group needs "
+            f"{FEWEST_PER_GROUP}.{blank}"
         )
     if len(sample) < FEWEST_VALUES:
         return f"Too few values: {len(sample)}; a mixture needs {FEWEST_VALUES}."
@@ -80,7 +94,7 @@ def assess(study: Study, marker: Marker, stratum: Stratum, others: list[covariat
     rows = rows[in_fixed_order(everyone[rows])]
     sample = everyone[rows].tidied()
     panel.censored = 0 if sample.sides is None else int(np.count_nonzero(sample.sides))
-    panel.reason = marker.problem or _obstacle(sample, panel.counts, labelled) or ""
+    panel.reason = _unreadable(marker) or _obstacle(sample, panel.counts, labelled) or ""
     if not panel.reason and spec.fixed_family and FAMILIES[spec.fixed_family].logged:
         try:
             require_positive(sample.values, FAMILIES[spec.fixed_family].label, f"Column {marker.name!r}")
@@ -100,6 +114,10 @@ def assess(study: Study, marker: Marker, stratum: Stratum, others: list[covariat
     panel.bic = {name: fit.bic for name, fit in fits.items()}
     panel.parameter_names = list(em.params)
     family = em.mixture.family
+    if not any(note.code == "outliers" for note in panel.cautions):
+        panel.cautions += shape.extreme_caution(sample, family)
+    if spec.fixed_family is None:
+        panel.cautions += shape.blocked_logs_caution(sample, marker.name)
     if labelled and panel.counts.unlabelled:
         partial = fit_one(everyone[present].tidied(), "em", family)
         panel.estimates.append(as_estimate(partial, "EM, some labels").model_copy(update={"method": "em_partial"}))

@@ -8,10 +8,11 @@ from typing import Any
 from mixreport import __version__
 from mixreport.spec import Request
 
-# These change how a run goes but not what it finds, and an address or a path may be private.
+# These change how a run goes but not what it finds, or may be private: an address, or an ID in a condition.
 _UNRECORDED = {
     "workers",
     "scheduler",
+    "where",
     "page",
     "title",
     "question",

@@ -4,7 +4,23 @@ import numpy as np
 from scipy.special import expit, logit
 
 from mixreport.core.arrays import Array
+from mixreport.core.sample import LEFT, RIGHT, Sample
 from mixreport.results import Interval
+
+_FEW_LIMITS = 0.02
+
+
+def at_common_limits(sample: Sample) -> Sample:
+    """The values held within one pair of limits, or groups with different limits would seem to differ.
+
+    A looser limit that under 2% of the subjects have is not imposed on the rest.
+    """
+    values, skipped = sample.values, int(_FEW_LIMITS * len(sample))
+    for side, hold in ((LEFT, np.maximum), (RIGHT, np.minimum)):
+        limits = np.sort(side * sample.values[np.broadcast_to(sample.sides == side, len(sample))])
+        if len(limits) > skipped:
+            values = hold(values, side * limits[skipped])
+    return Sample(values, sample.sides, sample.labels)
 
 
 def _placements(values: Array, others: Array) -> Array:

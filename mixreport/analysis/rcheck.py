@@ -38,6 +38,7 @@ def spikes(values: Array, mixtures: Mixture) -> Array:
 def _our_starts(values: Array) -> Array:
     prepared = prepare(Sample(values[None]), NORMAL)
     theta = window_starts(prepared, FIRST, GAUSSIAN)[0]
+    theta = theta[~np.isnan(theta[:, 0])]
     blank = np.zeros(len(theta), np.int8)
     return restore(prepared.take(blank), NORMAL, theta, blank.astype(float), blank).mixture.vector
 
@@ -63,7 +64,7 @@ def cross_check(session: RSession, em: Fit, seed: int) -> RCheck:
         return RCheck(detail=str(error))
     except RFailed as error:
         return RCheck(status="r_failed", detail=str(error))
-    check.scope = f"normalmixEM on {scope}, from our {len(FIRST.ends)} starts, {OWN_STARTS} of its own, and our answer."
+    check.scope = f"normalmixEM on {scope}, from our starts, {OWN_STARTS} of its own, and our answer."
     return check
 
 

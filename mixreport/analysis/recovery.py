@@ -41,13 +41,23 @@ def hide_and_refit(drawn: Sample, family: Family) -> Arrays:
     }
 
 
-def draw_rows(rng: np.random.Generator, shape: tuple[int, int], sample: Sample, share: float) -> Array:
-    """Each resample's rows, sorted. At the study's own share of cases this is the ordinary bootstrap."""
+def rows_at(places: Array, sample: Sample, share: float) -> Array:
+    """The rows at `places` in (0, 1), once the groups are stretched to this share of cases."""
     assert sample.labels is not None
-    controls = int(np.searchsorted(sample.labels, CASE))
-    places = np.sort(rng.random(shape), axis=1) - (1 - share)
+    controls, places = int(np.searchsorted(sample.labels, CASE)), places - (1 - share)
     rows = np.where(places < 0, places / (1 - share) * controls, places / share * (len(sample) - controls))
     return np.clip(controls + np.floor(rows).astype(np.int32), 0, len(sample) - 1)
+
+
+def draw_rows(rng: np.random.Generator, shape: tuple[int, int], sample: Sample, share: float) -> Array:
+    """Each resample's rows, sorted. At the study's own share of cases this is the ordinary bootstrap."""
+    return rows_at(np.sort(rng.random(shape), axis=1), sample, share)
+
+
+def at_prevalence(sample: Sample, share: float) -> Sample:
+    """The study as it would be with this share of cases: evenly spaced members of each group."""
+    size = bounded_size(len(sample), share)
+    return sample[rows_at((np.arange(size) + 0.5) / size, sample, share)]
 
 
 def _resample(rng: np.random.Generator, shape: tuple[int, int], sample: Sample, share: float, family: Family) -> Arrays:

@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mixreport.analysis.shape import group_skew
+from mixreport.analysis.shape import LESS_SKEW, group_skew
 from mixreport.core.families import FAMILIES, LOGNORMAL, NORMAL, Family
 from mixreport.core.fit import Fit
 from mixreport.core.sample import Sample
 from mixreport.estimators.methods import fit_one
 from mixreport.results import Recovery
 
-LESS_SKEW, BETTER_BIC = 0.5, 10.0
+BETTER_BIC = 10.0
 
 
 def blind_fits(sample: Sample) -> dict[str, Fit]:

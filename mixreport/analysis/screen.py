@@ -121,13 +121,12 @@ def run_screen(matrix: Matrix, spec: ScreenSpec, progress: Progress) -> tuple[Sc
         require_positive(sample.values, family.label, matrix.files.dataset.data.table.name)
     table.insert(0, "marker", np.array(matrix.genes, object)[table.index])
     table.loc[list(matrix.problems), "status"] = "unreadable"
-    notes = list(matrix.problems.values())[:10]
+    matrix.files.notices += list(matrix.problems.values())[:10]
     if count := (table["status"] == "not_positive").sum():
-        notes.append(
+        matrix.files.notes.append(
             f"Genes with zeros or negatives, which {family.label} cannot fit: {count:,}. Use --family normal, or "
             "--missing 0."
         )
-    matrix.files.notes += notes
     top = table[table["status"] == "converged"].head(spec.top)
     mixtures, chosen = fitted(top, family), sample[top.index.to_numpy()]
     pictures = {}

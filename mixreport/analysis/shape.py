@@ -3,18 +3,24 @@
 import numpy as np
 
 from mixreport.core.arrays import Array
-from mixreport.core.families import Family
+from mixreport.core.families import LOGNORMAL, NORMAL, Family
 from mixreport.core.sample import CASE, CONTROL, EXACT, Sample
 from mixreport.estimators.labelled import fit_labelled
+from mixreport.read.study import NEGATIVE_CODES
 from mixreport.results import Counts, Note
 
 SKEWED, FENCE, CARRIED, SMALL_PILE, LARGE_PILE, FEW_DISTINCT = 1.0, 3.0, 0.10, 0.02, 0.20, 15
 SUSPECT_ZEROS, FEWEST_IN_GROUP = 0.05, 5
-_MISSING_CODES = (-9999, -999, -99, -9, 999, 9999, 99999)
+LESS_SKEW = 0.5
+_MISSING_CODES = (*NEGATIVE_CODES, 999, 9999, 99999)
 
 
 def by_group(sample: Sample) -> list[Array]:
-    return [sample.values[sample.labels == group] for group in (CONTROL, CASE)]
+    return (
+        [sample.values]
+        if sample.labels is None
+        else [sample.values[sample.labels == group] for group in (CONTROL, CASE)]
+    )
 
 
 def skewness(positions: Array) -> float:
@@ -120,7 +126,7 @@ def group_cautions(sample: Sample, family: Family, di: float, di_free: float) ->
 
 
 def extreme_caution(sample: Sample, family: Family) -> list[Note]:
-    """Without labels a far value may be a group of its own, so only a few very far ones are pointed out."""
+    """A few very far values can take a component from the blind fit, even where they leave DI alone."""
     count = int(far_out(family.to_axis(sample.values), 4 * FENCE).sum())
     if not 0 < count < FEWEST_IN_GROUP:
         return []
@@ -129,6 +135,32 @@ def extreme_caution(sample: Sample, family: Family) -> list[Note]:
         "check them."
     )
     return [Note(code="outliers", message=message)]
+
+
+def blocked_logs_caution(sample: Sample, marker: str) -> list[Note]:
+    """A few zeros rule out logs, which can be all that a very skewed marker needs."""
+    positive, zeros = sample[sample.values > 0], int((sample.values == 0).sum())
+    if not zeros or len(positive) + zeros < len(sample) or min(map(len, by_group(positive))) < FEWEST_IN_GROUP:
+        return []
+    raw, logs = group_skew(positive, NORMAL), group_skew(positive, LOGNORMAL)
+    if raw < 2 * SKEWED or logs > raw / 2:
+        return []
+    message = (
+        f"Zeros ({zeros:,}) ruled out logs, on which the other values are far less skewed ({logs:.1f} against "
+        f"{raw:.1f}), so the verdict may be too low. If they mean below detection, rerun with --floor "
+        f"'{marker}=LIMIT'; if missing, with --missing '{marker}=0'."
+    )
+    return [Note(code="zeros_block_logs", message=message)]
+
+
+def circular_caution(controls: Array, cases: Array) -> list[Note]:
+    if min(len(controls), len(cases)) < 25 or (controls.max() >= cases.min() and cases.max() >= controls.min()):
+        return []
+    message = (
+        "The groups do not overlap at all. If the labels were set by a cut-off on this marker, the result is "
+        "circular and says nothing about the true condition."
+    )
+    return [Note(code="circular", message=message)]
 
 
 def missing_caution(counts: Counts, missing: Counts) -> list[Note]:

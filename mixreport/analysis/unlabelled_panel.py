@@ -72,7 +72,6 @@ def assess_unlabelled(panel: Panel, sample: Sample, fits: dict[str, Fit], spec: 
     )
     draws = refits(em, spec.resamples, size, spec.seed)
     panel.family = family.name
-    panel.cautions += shape.extreme_caution(sample, family)
     panel.evidence, facts = weigh_evidence(em, fits, Mixture(family, draws["blind"]), size)
     panel.verdict, panel.reason, panel.rule = verdict.judge(verdict.UNLABELLED, facts)
     panel.estimates, mixtures = blind_estimates(em, em.mixture, (draws, size), spec)

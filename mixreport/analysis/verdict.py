@@ -77,7 +77,7 @@ LABELLED = (
         f"The distribution-free DI is at least {POOR:.2f} (or the paper's exception applies)",
         lambda f: printed(f.di_free) >= POOR or f.exception,
         "not_feasible",
-        "DI {f.di:.2f} comes from skew or extreme values; the groups themselves overlap too much ({f.di_free:.2f}).",
+        "DI {f.di:.2f} comes from skew or extreme values; with no shape assumed it is only {f.di_free:.2f}.",
         f"{_OURS}: the paper's limit, without its normality",
     ),
     Check(
@@ -114,7 +114,7 @@ LABELLED = (
     ),
     Check(
         "own_fit_missed",
-        "Blind EM on the study itself recovers the groups (not asked when a prevalence is given)",
+        "Blind EM on the study itself (reweighted to any prevalence given) recovers the groups",
         lambda f: f.recovered,
         "borderline",
         "Most resamples found the groups, but the blind fit of the study itself did not.",
@@ -210,7 +210,7 @@ UNLABELLED = (
     _NO_LARGE_PILE,
 )
 _ALL_HOLD = {
-    LABELLED: "Well separated (DI {f.di:.2f}), and found without labels in {f.recovery:.0%} of tries.",
+    LABELLED: "The groups differ clearly (DI {f.di:.2f}), and were found without labels in {f.recovery:.0%} of tries.",
     UNLABELLED: "Two components fit clearly better than any single group tried, with a DI of at least {f.di_low:.2f}.",
 }
 

@@ -22,7 +22,7 @@ Covariates = flag(
     "--covariate",
     metavar="COL",
 )
-Prevalence = flag(float, "The share of cases where the marker will be used. Default: the study's.", metavar="P")
+Prevalence = flag(str, "The share of cases where the marker will be used. Default: the study's.", metavar="P")
 Floor = flag(
     list[str],
     "A lower detection limit: values at or under it, and '<LOD', are censored.",

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from mixreport.errors import MixreportWarning
 from mixreport.report import text
-from mixreport.report.headline import headline, ranked
+from mixreport.report.headline import di_bound, headline, ranked
 from mixreport.results import Intake, Plan, Report, Screen, Simulation
 
 _MOST_ROWS = 15
@@ -78,7 +78,7 @@ def _show_report(report: Report, notices: list[str]) -> None:
         if panel.verdict == "not_assessable":
             say(f"Not assessed: {text.panel_title(panel)}. {panel.reason}")
         for note in panel.cautions:
-            if note.code in ("zeros", "missing_code"):
+            if note.code in ("zeros", "zeros_block_logs", "missing_code"):
                 say(f"Check {text.panel_title(panel)}: {note.message}")
     say()
     _table(
@@ -93,7 +93,7 @@ def _show_report(report: Report, notices: list[str]) -> None:
                         text.percent(panel.recovery.value if panel.recovery else None),
                     ]
                     if labelled
-                    else [text.fixed(panel.evidence.di_fitted_low if panel.evidence else None)]
+                    else [text.fixed(di_bound(panel))]
                 ),
                 panel.verdict,
                 panel.r_check.status,
@@ -105,6 +105,10 @@ def _show_report(report: Report, notices: list[str]) -> None:
         say(f"and {len(panels) - _MOST_ROWS} more in summary.csv")
     head = headline(report)
     say(f"\n{head.question} {head.finds}\n{head.r_check}")
+    if not labelled:
+        say("No group was given, so the data were analysed as unlabelled.")
+    if report.replay.md5 is None:
+        say("validate.R cannot read this data file itself. To use it, add --export-data.")
 
 
 def _show_screen(screen: Screen, notices: list[str]) -> None:
@@ -135,7 +139,7 @@ def _show_simulation(simulation: Simulation) -> None:
         rows.setdefault((cell.case, cell.n, cell.method, cell.failures), []).append(
             f"{text.fixed(pair[0], 3)} ({text.fixed(pair[1], 3)})"
         )
-    say("Relative bias (relative MCSD):")
+    say("Relative bias (relative MCSD), blank where the true value is zero:")
     names = [cell.parameter for cell in simulation.cells[:5]]
     _table(
         ["Case", "n", "Method", "Failed", *names],

@@ -12,7 +12,6 @@ from mixreport.errors import InputError
 LEFT, EXACT, RIGHT = -1, 0, 1
 UNKNOWN, CONTROL, CASE = -1, 0, 1
 _SIDE_NAMES = {
-    None: EXACT,
     "left": LEFT,
     "<": LEFT,
     "none": EXACT,
@@ -85,12 +84,17 @@ def check_sample(values: ArrayLike, labels: ArrayLike | None, censoring: ArrayLi
     return Sample(numbers, sides, None if labels is None else _check_labels(labels, numbers.shape)).tidied()
 
 
+def _side(mark: Any) -> Any:
+    blank = mark is None or str(mark) in ("nan", "<NA>")
+    return EXACT if blank else _SIDE_NAMES.get(mark, mark)
+
+
 def check_sides(censoring: ArrayLike, shape: tuple[int, ...]) -> Array:
     marks = np.asarray(censoring)
     if marks.shape != shape:
         raise InputError(f"censoring needs one entry per value: got shape {marks.shape} for {shape}.")
     if marks.dtype.kind in "OUT":
-        marks = np.array([_SIDE_NAMES.get(mark, mark) for mark in marks.tolist()])
+        marks = np.array([_side(mark) for mark in marks.ravel().tolist()]).reshape(shape)
     # True could mean either side.
     if marks.dtype.kind not in "if" or not np.isin(marks, (LEFT, EXACT, RIGHT)).all():
         raise InputError("censoring takes -1 or 'left' (below this value), 0 or 'none', and 1 or 'right'.")

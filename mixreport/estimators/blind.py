@@ -11,6 +11,7 @@ from mixreport.estimators.prepared import COARSE_FROM, LENGTH, STATUS, Prepared,
 from mixreport.estimators.starts import FIRST, SECOND, Windows, window_starts
 
 Climb = Callable[[Prepared, Array], Optima]
+_CROWD_RESOLVED = 1000
 
 
 def search_from(
@@ -42,6 +43,10 @@ def _search_windows(
         return climb(prepared, starts)
     # Long data sets are searched on a stand-in; only the winner is finished on every value.
     rough = climb(coarsen(prepared), starts)
-    facts = prepared.facts.copy()
-    facts[:, STATUS] = rough.status
-    return climb(Prepared(prepared.points, facts), rough.theta[:, None])
+    finalists = np.where(rough.status[:, None, None] == 0, rough.theta[:, None], np.nan)
+    if chosen.crowd:  # a crowd of a few values is lost in the stand-in's bins
+        blurred = prepared.facts[:, LENGTH, None, None] < _CROWD_RESOLVED
+        finalists = np.concatenate([finalists, np.where(blurred, starts[:, -1:], np.nan)], axis=1)
+    optima = climb(prepared, finalists)
+    np.copyto(optima.status, rough.status, where=(optima.status != 0) & (rough.status != 0))
+    return optima

@@ -22,7 +22,7 @@ def fit_em(sample: Sample, family: Family, errors: bool = False, start: Array | 
     )
 
     def climb(data: Prepared, starts: Array) -> Optima:
-        if sample.labels is not None and starts.shape[1] > 1:
+        if sample.labels is not None and start is None:
             starts = np.concatenate([starts, exchanged(starts)], axis=1)
         return search(target, data, starts, NO_GUARD if anchored else LIKELIHOOD_GUARD)
 

@@ -121,6 +121,8 @@ def _search(
             continue
         outcome, known = Status.not_converged.value, 0
         for start in range(starts.shape[1]):
+            if math.isnan(starts[row, start, 0]):
+                continue
             for axis in range(5):
                 trial[axis] = starts[row, start, axis]
             value, status, trusted, stride = -math.inf, Status.not_converged.value, False, 0.0

@@ -16,7 +16,8 @@ from mixreport.core.jit import helper, kernel
 from mixreport.core.mixture import EXCHANGED, EXCHANGED_SIGNS, Mixture
 from mixreport.core.sample import Sample
 
-VALUE, COUNT, CODE, SCRATCH = range(4)
+# MERGED counts the further distinct values that a point of a coarse stand-in speaks for.
+VALUE, COUNT, CODE, MERGED, SCRATCH = range(5)
 # A code is side + 3 × (label + 1), with the side as below; 0 is an exact, unlabelled value.
 AT, ABOVE, BELOW = 0, 1, 2
 LENGTH, SIZE, CENTRE, SPREAD, EXACT_SIZE, STATUS, ROW = range(7)
@@ -26,7 +27,7 @@ _NO_CODES: Array = np.zeros((0, 0), np.int8)
 
 
 class Prepared(NamedTuple):
-    """`points[row]` has a line each of VALUE, COUNT, CODE and SCRATCH; `facts[row]` holds LENGTH, SIZE and so on."""
+    """`points[row]` has a line each of VALUE, COUNT and so on; `facts[row]` holds LENGTH, SIZE and so on."""
 
     points: Array
     facts: Array
@@ -101,7 +102,7 @@ def prepare(sample: Sample, family: Family, fewest: int = FEWEST_VALUES, distinc
         order = np.lexsort((codes, values))
         values, codes = np.take_along_axis(values, order, 1), np.take_along_axis(codes, order, 1)
     rows, width = values.shape
-    prepared = Prepared(np.zeros((rows, 4, width + LANES)), np.zeros((rows, 7)))
+    prepared = Prepared(np.zeros((rows, 5, width + LANES)), np.zeros((rows, 7)))
     _standardise(values, codes, *prepared, fewest, distinct)
     if family.logged:
         prepared.facts[(sample.values <= 0).any(axis=1), STATUS] = Status.not_positive
@@ -135,6 +136,7 @@ def _coarsen(points: Array, facts: Array, coarse: Array, coarse_facts: Array) ->
             for half in range(halves):
                 coarse[row, VALUE, kept] = origin + mean + (2 * half - 1) * sd
                 coarse[row, COUNT, kept], coarse[row, CODE, kept] = count / halves, code
+                coarse[row, MERGED, kept] = (last - first) / halves - 1
                 kept += 1
             first, passed = last, passed + count
         coarse_facts[row, LENGTH] = kept

@@ -6,7 +6,7 @@ import numpy as np
 
 from mixreport.core.arrays import Array
 from mixreport.core.jit import helper, kernel
-from mixreport.estimators.prepared import LENGTH, SIZE, VALUE, Prepared
+from mixreport.estimators.prepared import LENGTH, MERGED, SIZE, VALUE, Prepared
 
 LOG_NARROW, LOG_NEEDLE = math.log(0.25), math.log(0.01)
 
@@ -33,9 +33,9 @@ def is_spike(theta: Array, points: Array, facts: Array, row: int) -> bool:
     if not few and log_ratio >= LOG_NEEDLE:
         return False
     narrow = 0 if theta[3] < theta[4] else 1
-    centre, reach, distinct = theta[1 + narrow], 3 * math.exp(theta[3 + narrow]), 0
+    centre, reach, distinct = theta[1 + narrow], 3 * math.exp(theta[3 + narrow]), 0.0
     for index in range(int(facts[row, LENGTH])):
-        distinct += abs(points[row, VALUE, index] - centre) < reach
+        distinct += (abs(points[row, VALUE, index] - centre) < reach) * (1 + points[row, MERGED, index])
     if abs(theta[1] - theta[2]) > 4 * math.exp(theta[4 - narrow]):
         return distinct < 5
     return few or distinct < 10

@@ -7,25 +7,31 @@ import numpy as np
 
 from mixreport.core.arrays import Array
 from mixreport.core.families import Standard
-from mixreport.core.jit import kernel
+from mixreport.core.jit import helper, kernel
 from mixreport.estimators.prepared import COUNT, LENGTH, SIZE, STATUS, VALUE, Prepared
+
+_CROWD_EVIDENCE = 6.0  # in log-likelihood
 
 
 class Windows(NamedTuple):
-    """The sorted shares at which windows begin or end, and each window's two positions among them."""
+    """The sorted shares at which windows begin or end, and each window's two positions among them.
+
+    `crowd` adds one start where the values crowd most.
+    """
 
     knots: Array
     ends: Array
+    crowd: bool
 
 
-def windows(*spans: tuple[float, float]) -> Windows:
+def windows(*spans: tuple[float, float], crowd: bool = False) -> Windows:
     knots = np.unique([0.0, 1.0, *np.ravel(spans)])
-    return Windows(knots, np.searchsorted(knots, spans))
+    return Windows(knots, np.searchsorted(knots, spans), crowd)
 
 
 # A mean split, a variance split, and a small and a rare group on each side. Every set is its own
 # mirror image, so negating the data negates the fit.
-FIRST = windows((0.5, 1), (0.25, 0.75), (0.8, 1), (0, 0.2), (0.96, 1), (0, 0.04))
+FIRST = windows((0.5, 1), (0.25, 0.75), (0.8, 1), (0, 0.2), (0.96, 1), (0, 0.04), crowd=True)
 # For data sets on which none of those converges.
 SECOND = windows(
     *[(share, 1) for share in (0.02, 0.1, 0.35, 0.65, 0.9, 0.98)],
@@ -71,12 +77,33 @@ def _window_starts(points: Array, facts: Array, knots: Array, ends: Array, sums:
                 widened = variance * (2.0 if side else 1.0) if variance > 1e-14 else 0.05
                 out[row, start, 3 + side] = 0.5 * math.log(widened)
                 share, total, squares = 1 - share, sums[-1, 0] - total, sums[-1, 1] - squares
+        if out.shape[1] > len(ends):
+            _crowd_start(points[row, VALUE], length, out[row, len(ends)])
+
+
+@helper
+def _crowd_start(values: Array, length: int, out: Array) -> None:
+    """A narrow group inside a wide one can lie between any fixed windows: start where values crowd most.
+
+    The start is NaN unless they crowd far more than chance allows under one normal curve.
+    """
+    count, least, width, centre = max(8, length // 25), math.inf, math.inf, 0.0
+    for first in range(length - count):
+        span = values[first + count] - values[first]
+        middle = values[first] + 0.5 * span
+        # A stand-in for the normal density, with tails heavy enough that a few far values are no crowd.
+        expected = 0.4 * span / (1 + min(middle * middle, 4.0))
+        if 0 < expected < least:
+            least, width, centre = expected, span, middle
+    crowding = count / (length * least)
+    crowded = crowding > 1 and count * (math.log(crowding) - 1 + 1 / crowding) > _CROWD_EVIDENCE
+    out[0], out[2], out[4] = math.log(2 * count / length) if crowded else math.nan, centre, math.log(width)
 
 
 def window_starts(prepared: Prepared, chosen: Windows, standard: Standard) -> Array:
-    """Search coordinates, rows × starts × 5."""
-    starts = np.zeros((len(prepared.facts), len(chosen.ends), 5))
-    _window_starts(*prepared, *chosen, np.empty((len(chosen.knots), 2)), starts)
+    """Search coordinates, rows × starts × 5. A start that does not apply is NaN."""
+    starts = np.zeros((len(prepared.facts), len(chosen.ends) + chosen.crowd, 5))
+    _window_starts(*prepared, chosen.knots, chosen.ends, np.empty((len(chosen.knots), 2)), starts)
     if standard.mean:
         starts[..., 3:] -= math.log(standard.sd)
         starts[..., 1:3] -= standard.mean * np.exp(starts[..., 3:])

@@ -1,7 +1,7 @@
 """Who is analysed: each subject's group and stratum, and every row left out, by reason."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,11 +10,13 @@ from mixreport.core.sample import CASE, CONTROL, UNKNOWN
 from mixreport.errors import InputError, listing
 from mixreport.read import selection
 from mixreport.read.columns import Column, Dataset
-from mixreport.read.roles import subject_columns
+from mixreport.read.roles import names_an_id, subject_columns
 from mixreport.read.selection import Subset
 from mixreport.read.visits import Subjects, one_per_subject, refuse_repeats, visit_order
 from mixreport.results import Condition, Groups
 from mixreport.spec import Reading
+
+_MOST_NAMED, _FEWEST_NAMED = 12, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +30,10 @@ class Stratum:
 
 @dataclass(eq=False)
 class Cohort:
-    """`labels`, `levels` (the group column's own level) and `ids` have an entry per row of the data."""
+    """`labels`, `levels` (the group column's own level) and `ids` have an entry per row of the data.
+
+    `filters` words each --where without any ID that it names.
+    """
 
     labels: Array
     levels: Array
@@ -37,6 +42,7 @@ class Cohort:
     strata: list[Stratum] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     roles: list[tuple[Column, str]] = field(default_factory=list)
+    filters: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def keep(self, kept: Subset, wanted: Subset, reason: str) -> Subset:
@@ -45,18 +51,24 @@ class Cohort:
         return selection.both(kept, wanted)
 
 
-def select_cohort(dataset: Dataset, spec: Reading, by: tuple[str, ...] = ()) -> Cohort:
+def select_cohort(dataset: Dataset, spec: Reading, by: tuple[str, ...] = (), keep_other_levels: bool = False) -> Cohort:
+    """`keep_other_levels` keeps, as unlabelled, subjects who are neither case nor control."""
     size = len(dataset.data.table.lines)
     cohort = Cohort(np.full(size, UNKNOWN, np.int8), np.full(size, "", object))
     kept = Subset("", np.ones(size, bool), [], [])
     for expression in (part for text in spec.where for part in selection.comparisons(text)):
         subset = selection.where(dataset, expression, np.flatnonzero(kept.mask))
-        kept = cohort.keep(kept, subset, f"do not meet {expression}")
+        if private := [column.name for column in subset.columns if names_an_id(column.name)]:
+            subset = replace(subset, name=f"a condition on {private[0]}", conditions=None)
+        cohort.filters.append(subset.name)
+        kept = cohort.keep(kept, subset, f"do not meet {subset.name}")
         cohort.roles += [(column, "selects rows") for column in subset.columns]
         if not kept.mask.any():
             raise InputError(f"No row of {dataset.data.table.name} is left after --where {expression!r}.")
     if spec.group is not None:
-        kept = _assign_groups(cohort, dataset.group_column(spec.group), spec, kept)
+        column = dataset.group_column(spec.group)
+        _assign_groups(cohort, column, spec, kept)
+        kept = kept if keep_other_levels else _without_other_levels(cohort, column, kept)
     subsets = selection.strata(dataset, by, kept)
     anywhere = np.any([subset.mask for subset in subsets], axis=0) if subsets else np.zeros(size, bool)
     if not anywhere.any():
@@ -73,7 +85,7 @@ def select_cohort(dataset: Dataset, spec: Reading, by: tuple[str, ...] = ()) -> 
     return cohort
 
 
-def _assign_groups(cohort: Cohort, column: Column, spec: Reading, kept: Subset) -> Subset:
+def _assign_groups(cohort: Cohort, column: Column, spec: Reading, kept: Subset) -> None:
     levels = column.levels
     present = [level for level in np.unique(levels.index[kept.mask]) if level >= 0]
     has = f"Column {column.name!r} has the levels {listing(levels.names[level] for level in present)}."
@@ -101,13 +113,22 @@ def _assign_groups(cohort: Cohort, column: Column, spec: Reading, kept: Subset) 
         case_rows=case.conditions,
         control_rows=control.conditions,
     )
-    others = [level for level in present if level not in cases + controls]
-    # Naming each of very many levels could amount to listing subjects.
-    for pooled in [[level] for level in others] if len(others) <= 12 else [others]:
-        which = levels.names[pooled[0]] if len(pooled) == 1 else "another level"
-        reason = f"are neither case nor control ({column.name} is {which})"
-        kept = cohort.keep(kept, Subset("", ~np.isin(levels.index, pooled), [], []), reason)
-    return kept
+    for level in cases + controls:
+        if len(spellings := sorted(set(filter(None, levels.spellings[level])))) > 1:
+            cohort.notes.append(f"In {column.name}, these were taken for one level: {listing(spellings)}.")
+
+
+def _without_other_levels(cohort: Cohort, column: Column, kept: Subset) -> Subset:
+    levels = column.levels
+    other = (cohort.labels == UNKNOWN) & (levels.index >= 0)
+    # A level that only one or two rows hold may be a remark about a person, so it goes unnamed.
+    for level, count in Counter(levels.index[other & kept.mask].tolist()).most_common(_MOST_NAMED):
+        if count >= _FEWEST_NAMED:
+            reason = f"are neither case nor control ({column.name} is {levels.names[level]})"
+            kept = cohort.keep(kept, Subset("", levels.index != level, [], []), reason)
+    return cohort.keep(
+        kept, Subset("", ~other, [], []), f"are neither case nor control ({column.name} is another level)"
+    )
 
 
 def _count_subjects_once(cohort: Cohort, dataset: Dataset, spec: Reading, subsets: list[Subset], kept: Subset) -> None:

@@ -15,11 +15,14 @@ from mixreport.spec import Reading
 
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,]0*")
 _DECIMAL = re.compile(r"(-?(?:0|[1-9]\d*))[.,](\d*[1-9])0*")
+_GENOTYPE = re.compile(r"([a-z])/?\1")
 
 
 def level_key(text: str) -> str:
-    """`Control` and `control `, or `1` and `1.0`, are one level. `007` is not `7`."""
+    """`Control` and `control `, or `1` and `1.0`, are one level. `007` is not `7`, nor `Aa` `aa`."""
     key = fold(text)
+    if _GENOTYPE.fullmatch(key):
+        return tidy(text)
     if decimal := _DECIMAL.fullmatch(key):
         return f"{decimal[1]}.{decimal[2]}"
     return whole[1] if (whole := _WHOLE.fullmatch(key)) else key
@@ -66,8 +69,11 @@ class Source:
     table: Table
     spec: Reading
 
-    def codes(self, column: int) -> tuple[set[str], set[str]]:
-        """The missing codes for every column, and those given as COLUMN=CODE for this one."""
+    def codes(self, column: int) -> set[str]:
+        """The missing codes given for every column, or as COLUMN=CODE for this one.
+
+        A bare 0 is meant for measurements: as a group or a time it is an ordinary value. See `measurements`.
+        """
         general, own = set(), set()
         for entry in self.spec.missing:
             name, _, code = entry.rpartition("=")
@@ -75,13 +81,17 @@ class Source:
                 general.add(level_key(entry))
             elif fold(name) == fold(self.table.columns[column]):
                 own.add(level_key(code))
-        return general, own
+        return (general - {"0"}) | own
+
+    def measurements(self, values: Array) -> Array:
+        """A copy of markers' values, without their zeros if 0 is a code for missing."""
+        return np.where((values == 0) & ("0" in map(level_key, self.spec.missing)), np.nan, values)
 
     @cached_property
     def numbers(self) -> Numbers:
         parsed = parse_numbers(self.table, self.spec.decimal)
         for column in range(len(self.table.columns) if self.spec.missing else 0):
-            codes = set.union(*self.codes(column))
+            codes = self.codes(column)
             hit = np.isin(parsed.values[:, column], pd.to_numeric(list(codes), errors="coerce"))
             hit &= parsed.kinds[:, column] == Kind.number
             if (parsed.kinds[:, column] > Kind.missing).any():
@@ -134,7 +144,7 @@ class Column:
         if not bad.any():
             return None
         place, cell = self.cell(rows[bad.argmax()])
-        more = f" ({bad.sum() - 1:,} more cells are unreadable)" if bad.sum() > 1 else ""
+        more = f" (unreadable cells in all: {bad.sum():,})" if bad.sum() > 1 else ""
         missing = f"if it means missing, add --missing {cell!r}"
         cures = {
             Kind.below_limit: f"gives no limit{more}. Declare it with --floor '{self.name}=LIMIT' or, {missing}.",
@@ -143,6 +153,12 @@ class Column:
             Kind.text: f"is not a number{more}. Correct it or, {missing}.",
         }
         return f"{place}: {cell!r} {cures[kinds[bad.argmax()]]}"
+
+    def bounds(self, rows: Array) -> tuple[Array, Array]:
+        """The least and the most that each cell can stand for: `<5` is anything under 5."""
+        values, below, above = self.checked_values(rows), self.kinds == Kind.below, self.kinds == Kind.above
+        least = np.select([below, above], [-np.inf, np.nextafter(values, np.inf)], values)
+        return least, np.select([below, above], [np.nextafter(values, -np.inf), np.inf], values)
 
     def checked_values(self, rows: Array) -> Array:
         """The values of all rows, given that those in `rows` are numbers or missing."""
@@ -171,10 +187,8 @@ class Column:
         codes = [None if np.isnan(number) else spell(number) for number in numbers]
         shown = [tidy(word) or code or "" for word, code in zip(words, codes, strict=True)]
         keys = [level_key(name) for name in shown]
-        general, own = self.source.codes(self.position)
         named = {level_key(level) for level in (*self.source.spec.case, *self.source.spec.control)}
-        # `--missing 0` is meant for the markers where 0 is one of only two groups.
-        absent = (BLANK_WORDS | own | (general if len(set(keys) - BLANK_WORDS - general) > 1 else set())) - named
+        absent = (BLANK_WORDS | self.source.codes(self.position)) - named
         members: dict[str, list[int]] = {}
         for place in np.argsort(-np.bincount(index), kind="stable"):
             if keys[place] not in absent and codes[place] not in absent:

@@ -8,8 +8,10 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mixreport import limits
+from mixreport.core.arrays import Array
 from mixreport.errors import InputError
 from mixreport.read.grid import LOOKAHEAD, header_row, title_note
 from mixreport.read.table import Table, tidy, trimmed
@@ -88,9 +90,11 @@ def _read(name: str, text: str, delimiter: str, plain: bool) -> Table:
         if len(cells) >= _CELLS_PER_CHUNK:
             chunks.append(trimmed(cells))
             cells = []
-    if any("\n" in cell and cell.count(delimiter) >= max(1, width - 1) for cell in cells[-width:]):
-        raise InputError(f"{name}, row {at + 1 + count}: a quote opens here and is never closed. Remove it.")
-    lines = np.arange(count) + at + 2
+    lines, text_cells = np.arange(count) + at + 2, pa.concat_arrays([*chunks, trimmed(cells)])
+    if '"' in text:
+        _refuse_swallowed_rows(name, text_cells, lines, width, delimiter)
+        # R takes a quote inside a cell for the start of a quoted one.
+        plain = plain and not pc.any(pc.match_substring(text_cells, '"')).as_py()
     notes = title_note(name, at + 1, head[:at])
     # Where other rows spell out an empty last cell, a short row has lost one, and the rest may have shifted.
     if short and writes_empties and columns[-1]:
@@ -102,7 +106,19 @@ def _read(name: str, text: str, delimiter: str, plain: bool) -> Table:
             f"{name}: rows shorter than the header, whose last cells were taken as empty: {len(short):,}, first row "
             f"{short[0]}."
         )
-    return Table(name, columns, lines, pa.concat_arrays([*chunks, trimmed(cells)]), None, plain and at == 0, notes)
+    return Table(name, columns, lines, text_cells, None, plain and at == 0, notes, delimiter=delimiter)
+
+
+def _refuse_swallowed_rows(name: str, cells: pa.Array, lines: Array, width: int, delimiter: str) -> None:
+    """A stray quote makes one cell of everything up to the next quote, whole rows included."""
+    broken = pc.and_(pc.match_substring(cells, "\n"), pc.greater_equal(pc.count_substring(cells, delimiter), width - 1))
+    # Trimming has taken the line break from a cell that a ditto mark opened.
+    dittos = pc.and_(pc.ends_with(cells, delimiter), pc.greater_equal(pc.count_substring(cells, delimiter), width - 1))
+    if len(places := pc.indices_nonzero(pc.or_(broken, dittos))):
+        raise InputError(
+            f"{name}, row {lines[places[0].as_py() // width]}: a quote opens here and is never closed in its row, "
+            "so it swallows the next. Remove it."
+        )
 
 
 def _row_names(body: list[list[str]]) -> bool:

@@ -18,7 +18,7 @@ import pandas as pd
 from mixreport import limits
 from mixreport.errors import InputError, listing, suggest
 from mixreport.read.delimited import read_delimited
-from mixreport.read.grid import LOOKAHEAD, header_row, title_note, without_footnotes
+from mixreport.read.grid import LOOKAHEAD, header_row, only_data, title_note
 from mixreport.read.table import Table, fold, from_frame, spell, split_cells, tidy, trimmed
 from mixreport.spec import decode
 
@@ -43,6 +43,8 @@ def read_table(source: Path | pd.DataFrame, sheet: str | None, wanted: Iterable[
 def guarded(path: Path) -> Iterator[None]:
     """Refuse a missing or oversized file, and turn a reader's failure into a message."""
     try:
+        if path.is_dir():
+            raise InputError(f"{str(path)!r} is a folder. Name the file inside it.")
         if not path.is_file():
             raise InputError(f"There is no file {str(path)!r}.")
         limits.check_size(path.name, path.stat().st_size, limits.FILE_BYTES)
@@ -62,6 +64,8 @@ def _open(path: Path, sheet: str | None, wanted: list[str]) -> Table:
         return _choose(path.name, "sheet", _sheets(path), sheet, wanted)
     if suffix in R_SUFFIXES:
         return _choose(path.name, "data frame", _r_frames(path), sheet, wanted)
+    if suffix == ".toml":
+        raise InputError(f"{path.name} is a study file, not data. Pass it with --study.")
     if sheet is not None:
         raise InputError(f"--sheet is for workbooks and R data files, and {path.name} is neither.")
     if magic.startswith(b"PAR1"):
@@ -71,7 +75,7 @@ def _open(path: Path, sheet: str | None, wanted: list[str]) -> Table:
     raw = unpacked(path)
     text = decode(raw)
     untouched = len(raw) == path.stat().st_size and (raw.isascii() or text.encode() == raw)
-    return without_footnotes(read_delimited(path.name, text, untouched).without_empties())
+    return only_data(read_delimited(path.name, text, untouched).without_empties())
 
 
 def unpacked(path: Path) -> bytes:
@@ -152,7 +156,7 @@ def _sheets(path: Path) -> dict[str, Callable[[], Table]]:
         lines, columns = np.arange(at + 1, len(rows)) + 1, [tidy(cell) for cell in head[at]]
         stored = np.reshape(numbers, (len(lines), len(columns)))
         table = Table(path.name, columns, lines, trimmed(text), stored, notes=title_note(path.name, at + 1, head[:at]))
-        return without_footnotes(table.without_empties())
+        return only_data(table.without_empties())
 
     return {title: lambda title=title: read(title) for title in workbook.sheet_names}  # type: ignore[misc]
 
@@ -172,8 +176,7 @@ def _r_frames(path: Path) -> dict[str, Callable[[], Table]]:
     def read(value: Any) -> Table:
         frame = value if isinstance(value, pd.DataFrame) else value.to_pandas()
         limits.check_shape(path.name, *frame.shape)
-        named_rows = frame.index.dtype.kind not in "iu" and not frame.index.astype(str).str.isdigit().all()
-        return from_frame(path.name, frame.rename_axis("row names" if named_rows else None)).without_empties()
+        return from_frame(path.name, frame.rename_axis(None)).without_empties()
 
     frames = {title: value for title, value in r_objects(path).items() if getattr(value, "ndim", 0) == 2}
     frames = {title: pd.DataFrame(value) if isinstance(value, np.ndarray) else value for title, value in frames.items()}

@@ -12,6 +12,10 @@ from mixreport.read.table import Table, fold, tidy
 
 LOOKAHEAD = 60
 _NUMBER_LIKE = re.compile(r"[<>≤≥=]*\s*[-+−]?[.,]?\d[\d.,\s]*(e[-+]?\d+)?%?")
+_UNIT = re.compile(r"[(\[].*[)\]]|(?!n/a)[a-zµμ\d^*]{1,8}/[a-zµμ\d^./]{1,8}|%|mmhg|years?|yrs?|kg|g|cm|mm|s|ms")
+_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average", "avg", "median"}
+_COMPANIONS = {"sd", "std", "stdev", "std dev", "se", "sem", "min", "max", "n", "count"}
+_WIDEST_LOOK = 200
 
 
 def _is_value(cell: str) -> bool:
@@ -27,7 +31,7 @@ def header_row(name: str, rows: Sequence[Sequence[str]]) -> int:
         raise InputError(f"{name} is empty.")
     best = None
     for position, cells in enumerate(filled):
-        if 2 * len(cells) < most or (cells and cells[0].startswith("# ")):
+        if 2 * len(cells) < most:
             continue
         values = sum(map(_is_value, cells))
         if best is None:
@@ -39,20 +43,75 @@ def header_row(name: str, rows: Sequence[Sequence[str]]) -> int:
             len(cells) == len(filled[best]) and _follows_title(filled, best, position)
         ):
             best = position
-    if best is None or all(_is_value(cell) and not cell.strip().isdigit() for cell in filled[best]):
+    if best is None or _is_data(filled[best], filled[best + 1 :]):
         raise InputError(f"{name} seems to have no header. Put the column names in the first row.")
     return best
+
+
+def _is_data(first: list[str], below: list[list[str]]) -> bool:
+    """Whether a would-be header holds measurements, and otherwise only labels that come again below it."""
+    measured = [_is_value(cell) and not cell.strip().isdigit() for cell in first]
+    seen = {cell for cells in below for cell in cells}
+    return any(measured) and all(number or cell in seen for number, cell in zip(measured, first, strict=True))
 
 
 def _follows_title(filled: list[list[str]], title: int, position: int) -> bool:
     return (
         len(filled[title]) == 1
+        or filled[title][0].startswith("#")
         or any(not cells for cells in filled[title:position])
         or any(map(_is_value, filled[title]))
     )
 
 
-def without_footnotes(table: Table) -> Table:
+def only_data(table: Table) -> Table:
+    """The table without a row of units under its header, or totals and footnotes under its data."""
+    return _without_units(_without_totals(_without_footnotes(table)))
+
+
+def _without_rows(table: Table, rows: range, what: str) -> Table:
+    kept = table.part(np.delete(np.arange(len(table.lines)), rows), np.arange(len(table.columns)))
+    first, last = table.lines[rows[0]], table.lines[rows[-1]]
+    where = f"row {first} was" if first == last else f"rows {first} to {last} were"
+    return replace(kept, notes=[*table.notes, f"{table.name}: {where} taken for {what}, not data."])
+
+
+def _cells(table: Table, row: int) -> list[str]:
+    return [table.cell(row, column) for column in range(min(len(table.columns), _WIDEST_LOOK))]
+
+
+def _without_units(table: Table) -> Table:
+    if len(table.lines) < 3:
+        return table
+    words = [cell for cell in _cells(table, 0) if cell]
+    over_numbers = [
+        top for top, under in zip(_cells(table, 0), _cells(table, 1), strict=True) if _NUMBER_LIKE.fullmatch(under)
+    ]
+    if any(_NUMBER_LIKE.fullmatch(cell) for cell in words) or not any(
+        _UNIT.fullmatch(fold(cell)) for cell in over_numbers
+    ):
+        return table
+    return _without_rows(table, range(1), "units")
+
+
+def _without_totals(table: Table) -> Table:
+    """Closing rows that begin with "Total", "Mean" or "SD" are a spreadsheet's summary of the rest."""
+    start, words = len(table.lines), list[str]()
+    while start > 1:
+        word = fold(next((cell for cell in _cells(table, start - 1) if cell), "")).strip(":.")
+        if word not in _SUMMARIES | _COMPANIONS:
+            break
+        start, words = start - 1, [*words, word]
+    # A word that also labels rows higher up, as "average" might, is a level.
+    above = {
+        fold(cell) for row in range(max(0, start - LOOKAHEAD), start if words else 0) for cell in _cells(table, row)
+    }
+    if not _SUMMARIES.intersection(words) or len(set(words)) < len(words) or above.intersection(words):
+        return table
+    return _without_rows(table, range(start, len(table.lines)), "totals or averages")
+
+
+def _without_footnotes(table: Table) -> Table:
     """Drop closing lines of lone text that a gap or a comment sign sets off from the data."""
     if len(table.columns) < 2:
         return table
@@ -65,9 +124,7 @@ def without_footnotes(table: Table) -> Table:
     for row in range(start, end):
         note = table.cell(row, filled[row].argmax())
         if table.lines[row] > table.lines[row - 1] + 1 or note[0] in "#*†" or len(note.split()) > 3:
-            kept = table.part(np.arange(row), np.arange(len(table.columns)))
-            told = f"{table.name}: the text from row {table.lines[row]} on was taken for a footnote."
-            return replace(kept, notes=[*table.notes, told])
+            return _without_rows(table, range(row, end), "a footnote")
     return table
 
 

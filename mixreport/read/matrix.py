@@ -23,6 +23,7 @@ _GENE = re.compile(
     r"gene|probe|symbol|ens[a-z]*[gt]\d|ensembl|entrez|feature|protein|transcript|marker|id_ref|_at$|^ilmn|^g_?\d+$"
 )
 _SAMPLE = re.compile(r"sample|patient|subject|barcode|^tcga-|^gsm\d|^srr\d|^s_?\d+$")
+_ANNOTATION = re.compile(r"chr(om\w*)?|start|end|stop|strand|length|width|pos(ition)?|bp|gc|id|total|(base)?mean")
 _PEEK = 200
 
 
@@ -52,7 +53,12 @@ def _genes_in_rows(table: Table, spec: ScreenSpec, sheet_ids: set[str]) -> bool:
     first = [fold(table.cell(row, 0)) for row in range(min(_PEEK, len(table.lines)))]
     if sheet_ids and (down := len(sheet_ids.intersection(first))) != (across := len(sheet_ids.intersection(header))):
         return across > down
-    if any(table.has(name) for name in (spec.group, spec.id, *spec.markers) if name):
+    if spec.group is not None and fold(spec.group) in first:
+        return True
+    # Gene names seldom repeat; a column of groups does.
+    if 2 * len(set(first)) <= len(first) or any(
+        table.has(name) for name in (spec.group, spec.id, *spec.markers) if name
+    ):
         return False
     if names_subjects(title) and title != "id":
         return False
@@ -67,7 +73,7 @@ def _genes_in_rows(table: Table, spec: ScreenSpec, sheet_ids: set[str]) -> bool:
     if abs(votes) < 0.5:
         raise InputError(
             f"{table.name} has {len(table.lines):,} rows and {len(table.columns):,} columns, and its names do not show "
-            "which are the genes. Add --genes-in rows or --genes-in columns."
+            "which are the genes. Add --genes-in rows or --genes-in columns (in Python: genes_in)."
         )
     return votes > 0
 
@@ -76,7 +82,8 @@ def _turned(files: Files, spec: ScreenSpec, id_name: str) -> None:
     """Give each subject a row, with their name in a first column."""
     table = files.dataset.data.table
     annotation = _text_columns(table, spec.decimal) | [
-        bool(_GENE.search(fold(name))) and not re.search(r"\d", name) for name in table.columns
+        bool(_GENE.search(fold(name)) or _ANNOTATION.fullmatch(fold(name))) and not re.search(r"\d", name)
+        for name in table.columns
     ]
     annotation[0] = True
     subjects, count = np.flatnonzero(~annotation), len(table.lines)
@@ -126,13 +133,13 @@ def read_matrix(data: Data, metadata: Data | None, spec: ScreenSpec) -> Matrix:
     )
     join_labels(files, metadata, spec, id_name)
     dataset, source = files.dataset, files.dataset.data
-    cohort = select_cohort(dataset, spec)
+    cohort = select_cohort(dataset, spec, keep_other_levels=True)
     roles = cohort.roles + ([(dataset.column(id_name), "the ID")] if id_name else [])
     columns, unused = choose_markers(dataset, spec, roles)
     if any(column.joined is not None for column in columns):
         raise InputError("--markers must name genes of the matrix, not columns of the labels sheet.")
     subjects, positions = cohort.strata[0].subjects, [column.position for column in columns]
-    values, kinds = source.numbers.values.T[positions], source.numbers.kinds.T[positions]
+    values, kinds = source.measurements(source.numbers.values.T[positions]), source.numbers.kinds.T[positions]
     sides = (kinds == Kind.above).astype(np.int8) - (kinds == Kind.below)
     rows = subjects.rows if subjects.visits is None else subjects.visits
     problems = {
@@ -146,20 +153,29 @@ def read_matrix(data: Data, metadata: Data | None, spec: ScreenSpec) -> Matrix:
         values, sides = values[:, rows], sides[:, rows]
     else:
         values, sides = map(np.array, zip(*map(subjects.gather, values, sides), strict=True))
-    named = [name for name, reason in unused.items() if "ID" in reason]
-    ids = dataset.column(id_name or named[0]).ids if id_name or named else source.table.lines.astype(str)
     labels = None if cohort.groups is None else cohort.labels[subjects.rows]
     genes = _distinct([column.name for column in columns])
     return Matrix(
         files,
         cohort,
         genes,
-        list(ids[subjects.rows]),
+        list(_subject_names(dataset, id_name, unused)[subjects.rows]),
         Sample(values, sides).tidied(),
         labels,
         problems,
         unused,
     )
+
+
+def _subject_names(dataset: Dataset, id_name: str | None, unused: dict[str, str]) -> Array:
+    """The IDs, or else the first column of IDs or text that tells all rows apart, or else the row numbers."""
+    if id_name is not None:
+        return dataset.column(id_name).ids
+    table = dataset.data.table
+    for position, name in enumerate(table.columns):
+        if name in unused and len(set(ids := Column(dataset.data, position).ids)) == len(table.lines):
+            return ids
+    return np.array([f"row {line}" for line in table.lines])
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -30,6 +30,8 @@ _LIMIT_WORDS = ("lod", "loq", "lloq", "llod", "dl", "mdl", "uloq", "ulod")
 _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _THOUSANDS_LIKE = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 _CHUNK = 1_000_000
+# It takes this many cells elsewhere in a file to settle a column's decimal mark.
+_TELLING_CELLS = 3
 
 
 class Kind(IntEnum):
@@ -119,11 +121,10 @@ def parse_numbers(table: Table, decimal: str | None) -> Numbers:
         kinds[stored], percent[stored] = Kind.number, False
     no_point, no_comma = np.isnan(point), np.isnan(comma)
     torn = ~no_point & ~no_comma & (point != comma)
-    if decimal is None:
-        use_comma, undecided = _marks((no_comma & ~no_point).any(0), (no_point & ~no_comma).any(0), torn, point, comma)
-        kinds[torn & undecided] = Kind.ambiguous
-    else:
-        use_comma = np.full(shape[1], decimal == ",")
+    points, commas = (no_comma & ~no_point).sum(0), (no_point & ~no_comma).sum(0)
+    writes_comma = (torn & (np.abs(comma) < np.abs(point))).any(0)
+    use_comma, undecided = _marks(points, commas, writes_comma, table.delimiter, decimal)
+    kinds[torn & undecided] = Kind.ambiguous
     np.copyto(point, comma, where=no_point | (torn & use_comma))
     # 5% beside 0.05 could be the same value or not.
     kinds[percent & ((kinds == Kind.number) & ~percent).any(0)] = Kind.text
@@ -132,15 +133,22 @@ def parse_numbers(table: Table, decimal: str | None) -> Numbers:
     return Numbers(point, kinds, plain.all(axis=0) & ~(use_comma & torn.any(0)))
 
 
-def _marks(points: Array, commas: Array, torn: Array, point: Array, comma: Array) -> tuple[Array, Array]:
-    """By column: whether a comma is its decimal mark, and whether nothing tells."""
-    own = points ^ commas
-    file_commas = commas.any() and not points.any()
-    file_points = points.any() and not commas.any()
-    # With no word either way, 1.234 is a decimal, as nearly everywhere; 1,234 could be either.
-    writes_comma = (torn & (np.abs(comma) < np.abs(point))).any(0)
-    undecided = (points & commas) | (~own & writes_comma & (not file_commas) & (not file_points))
-    return np.where(own, commas, file_commas), undecided
+def _marks(
+    points: Array, commas: Array, writes_comma: Array, delimiter: str | None, decimal: str | None
+) -> tuple[Array, Array]:
+    """By column: whether a comma is its decimal mark, and whether nothing tells.
+
+    `points` and `commas` count the cells that only that mark can read. A column's own always decide.
+    """
+    own = (points > 0) ^ (commas > 0)
+    if decimal is not None:
+        return np.where(own, commas > 0, decimal == ","), np.zeros_like(own)
+    file_commas = commas.sum() >= _TELLING_CELLS and not points.any()
+    file_points = points.sum() >= _TELLING_CELLS and not commas.any()
+    # 1.234 is a decimal nearly everywhere, but not where semicolons or decimal commas hint at other habits.
+    point_settled = delimiter in (";", "\t", "|") if file_commas else file_points or delimiter != ";"
+    settled = np.where(writes_comma, file_commas or file_points, point_settled)
+    return np.where(own, commas > 0, file_commas), ((points > 0) & (commas > 0)) | ~(own | settled)
 
 
 def texts(table: Table, column: int) -> tuple[Array, list[str], Array]:

@@ -9,14 +9,26 @@ from mixreport.read.columns import Column, Source
 from mixreport.read.numbers import Kind
 
 _PERSON = r"(u?subj(ect)?|patient|pat|pt|participant|person|individual|case|record|study)"
-_SUBJECT_ID = re.compile(rf"id|[pr]id|seqn|mrn|subj(ect)?|patient|participant|{_PERSON}(id|no|nr|num|number|code)")
-_OTHER_ID = re.compile(
-    r"(.*[\W_])?(?i:id)|.*[a-z](ID|Id)|(?i:(sample|row|obs)[\W_]?(id|no|number|names)?|index|unnamed: \d+)"
+_SUBJECT_ID = re.compile(
+    rf"id|[epr]id|naccid|seqn|mrn|subj(ect)?|patient|participant|id{_PERSON}|{_PERSON}(id|no|nr|num|number|code|key|name)"
+)
+_ENDS_IN_ID = re.compile(r".*[\W_](?i:id)|.*[a-z](ID|Id)")
+_ROW_NUMBER = re.compile(r"(?i:(sample|row|obs)[\W_]?(id|no|number|names)?|index|unnamed: \d+|nr\.?|#)|No\.?")
+# IDs that many subjects share as a matter of course.
+_CLUSTER = re.compile(
+    r"site|cent(er|re)|clinic|hospital|batch|plate|run|lab|fam|house|pair|visit|wave|region|school|group|arm|assay"
+    r"|rater|doctor|country|state|cohort|class|type|status|test|sample|dx|diagnos"
 )
 
 
 def names_subjects(name: str) -> bool:
-    return bool(_SUBJECT_ID.fullmatch(re.sub(r"[\W_]", "", name.casefold())))
+    if _SUBJECT_ID.fullmatch(re.sub(r"[\W_]", "", name.casefold())):
+        return True
+    return bool(_ENDS_IN_ID.fullmatch(name)) and not _CLUSTER.search(name.casefold())
+
+
+def names_an_id(name: str) -> bool:
+    return names_subjects(name) or bool(_ENDS_IN_ID.fullmatch(name) or _ROW_NUMBER.fullmatch(name))
 
 
 def _counts_rows(values: Array) -> bool:
@@ -36,11 +48,11 @@ def why_not_markers(source: Source) -> dict[int, str]:
     for position, name in enumerate(table.columns):
         if present[position] == 0:
             reasons[position] = "empty"
-        elif names_subjects(name) or _OTHER_ID.fullmatch(name):
+        elif names_an_id(name) and not table.turned:  # PID and MRN are genes too
             reasons[position] = "an ID, by its name"
         elif 2 * worded[position] > present[position]:
             reasons[position] = "text"
-        elif whole[position] and _counts_rows(values[:, position]):
+        elif whole[position] and not table.turned and _counts_rows(values[:, position]):
             reasons[position] = "row numbers or IDs"
     for position, share in enumerate(labelled_share(source)):
         if share > 0.5:
@@ -57,4 +69,5 @@ def labelled_share(source: Source) -> Array:
 
 
 def subject_columns(source: Source) -> list[Column]:
-    return [Column(source, position) for position, name in enumerate(source.table.columns) if names_subjects(name)]
+    names = source.table.columns[:1] if source.table.turned else source.table.columns
+    return [Column(source, position) for position, name in enumerate(names) if names_subjects(name)]

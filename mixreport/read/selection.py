@@ -13,6 +13,7 @@ from mixreport.core.arrays import Array
 from mixreport.errors import InputError, listing
 from mixreport.read.columns import Column, Dataset, level_key
 from mixreport.read.numbers import Kind
+from mixreport.read.roles import labelled_share
 from mixreport.read.table import fold
 from mixreport.results import Condition
 
@@ -26,6 +27,7 @@ _OPERATORS = {
 }
 _QUOTED = r"""'[^']*'|"[^"]*"|`[^`]*`"""
 _COMPARISON = re.compile(rf"\s*({_QUOTED}|[^<>=!]+?)\s*(==|!=|<=|>=|<|>|=)\s*({_QUOTED}|[^<>=!\s].*?)\s*")
+_MOST_STORED_LEVELS = 20
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _WINDOW = re.compile(rf"({_NUMBER})\s*(?:(?:-|–|to|\.\.)\s*({_NUMBER})|(\+))")
 
@@ -51,16 +53,20 @@ def _is_numeric(column: Column) -> bool:
 def among(column: Column, levels: list[int], name: str = "") -> Subset:
     spellings = [word for level in levels for word in column.levels.spellings[level]]
     condition = Condition(column=column.position + 1, test="in", levels=spellings)
-    return Subset(name, np.isin(column.levels.index, levels), [condition] if column.joined is None else None, [column])
+    # Conditions are stored with the results, where a long list of levels could be a list of subjects.
+    stored = column.joined is None and len(levels) <= _MOST_STORED_LEVELS
+    return Subset(name, np.isin(column.levels.index, levels), [condition] if stored else None, [column])
 
 
 def _compared(column: Column, test: str, other: float | Column, rows: Array, name: str = "") -> Subset:
     columns = [column, other] if isinstance(other, Column) else [column]
-    left, right = (
-        column.checked_values(rows),
-        other.checked_values(rows) if isinstance(other, Column) else other,
+    (least, most), (low, high) = (
+        column.bounds(rows),
+        other.bounds(rows) if isinstance(other, Column) else (other, other),
     )
-    mask = _OPERATORS[test](left, right) & ~np.isnan(left) & ~np.isnan(right)
+    # A censored cell passes only if every value that it could stand for does.
+    compare = _OPERATORS[test]
+    mask = (most < low) | (least > high) if test == "!=" else compare(least, high) & compare(most, low)
     side = {"other": other.position + 1} if isinstance(other, Column) else {"value": other}
     condition = Condition.model_validate({"column": column.position + 1, "test": test, **side})
     return Subset(name, mask, [condition] if all(each.plain for each in columns) else None, columns)
@@ -110,7 +116,9 @@ def where(dataset: Dataset, expression: str, rows: Array) -> Subset:
             None,
             [column, other],
         )
-    if is_number and (ordered or column.complaint(rows) is None):
+    # 007 and a value label are names, however much they look like numbers.
+    named = re.match(r"0\d", right) or labelled_share(column.source)[column.position] > 0.5
+    if is_number and (ordered or not (named or column.complaint(rows))):
         return _compared(column, test, float(right), rows, expression)
     if ordered:
         raise InputError(f"--where {expression!r}: {right!r} is neither a number (with a decimal point) nor a column.")

@@ -1,6 +1,7 @@
 """Reading everything that a spec names into a `Study`."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -19,17 +20,18 @@ from mixreport.read.columns import Column, Dataset, Source
 from mixreport.read.formats import read_table
 from mixreport.read.numbers import Kind
 from mixreport.read.roles import labelled_share, why_not_markers
-from mixreport.read.table import spell
+from mixreport.read.table import fold, spell
 from mixreport.results import InputFile
 from mixreport.spec import Reading, Spec
 
 Data: TypeAlias = Path | pd.DataFrame
+NEGATIVE_CODES = (-9999, -999, -99, -9)
 Setting = TypeVar("Setting")
 
 
 @dataclass(frozen=True, eq=False)
 class Marker:
-    """A value and a side for each row of the data. `problem` says why it cannot be read."""
+    """A value and a side for each row of the data. `problem` says why it cannot be read, and quotes the cell."""
 
     column: Column
     label: str
@@ -41,6 +43,11 @@ class Marker:
     @property
     def name(self) -> str:
         return self.column.name
+
+    @property
+    def plain(self) -> bool:
+        """Whether R's read.csv would find these values in the data file."""
+        return self.column.plain and np.array_equal(self.values, self.column.values, equal_nan=True)
 
 
 @dataclass(eq=False)
@@ -115,6 +122,10 @@ def choose_markers(
     chosen = [Column(dataset.data, position) for position in range(len(table.columns)) if position not in reasons]
     unused = {table.columns[position]: reasons[position] for position in sorted(reasons)}
     if not chosen:
+        # "10.3 pg/mL" makes a column text, and only the cell itself shows why.
+        for position in (place for place, reason in reasons.items() if reason == "text"):
+            if re.match(r"[-<>]?\d", cell := table.cell(0, position)):
+                unused[table.columns[position]] = f"text, such as {cell[:30]!r}"
         why = "; ".join(f"{name[:60]!r}: {reason}" for name, reason in list(unused.items())[:8])
         raise InputError(f"{table.name} has no numeric column to use as a marker ({why}). Name one with --markers.")
     return chosen, unused
@@ -152,6 +163,11 @@ def read_study(data: Data, metadata: Data | None, spec: Spec) -> Study:
         )
     if all(marker.problem for marker in markers):
         raise InputError(str(markers[0].problem))
+    files.notices += [marker.problem for marker in markers if marker.problem]
+    if cohort.groups is None and {"case", "control"} <= {fold(column.name).removesuffix("s") for column in columns}:
+        files.notices.append(
+            "Cases and controls seem to stand side by side. Stack them in one column, with a column for --group."
+        )
     files.notes += _value_label_notes(dataset.data, columns)
     return Study(files, cohort, markers, covariates, unused)
 
@@ -166,8 +182,16 @@ def censored(
     """A column's values and sides under its declared limits, and any complaint about the cells in `rows`."""
     if floor is not None and ceiling is not None and floor >= ceiling:
         raise InputError(f"The floor of {column.name!r} ({spell(floor)}) must be below its ceiling ({spell(ceiling)}).")
-    values, kinds = np.array(column.values), np.ascontiguousarray(column.kinds)
+    values, kinds = column.source.measurements(column.values), np.ascontiguousarray(column.kinds)
     sides, tolerated = (kinds == Kind.above).astype(np.int8) - (kinds == Kind.below), []
+    # A floor would turn a code for missing into a low value, and hide it from every later check.
+    if floor is not None and floor >= 0 and (coded := np.isin(values[rows], NEGATIVE_CODES)).any():
+        place, cell = column.cell(rows[coded.argmax()])
+        return (
+            values,
+            sides,
+            f"{place}: {cell!r} looks like a code for missing. Add --missing {cell}, or write '<LOD' there.",
+        )
     for limit, side, worded in ((floor, LEFT, Kind.below_limit), (ceiling, RIGHT, Kind.above_limit)):
         if limit is not None:
             beyond = (kinds == worded) | ((side * values >= side * limit) & (sides != -side))

@@ -53,6 +53,7 @@ class Table:
     plain: bool = False
     notes: list[str] = field(default_factory=list)
     turned: bool = False
+    delimiter: str | None = None
 
     @cached_property
     def _by_fold(self) -> dict[str, list[int]]:
@@ -132,9 +133,11 @@ def split_cells(cells: Iterable[Any]) -> tuple[list[str], list[float]]:
 
 
 def from_frame(name: str, frame: pd.DataFrame, value_labels: dict[str, dict[Any, str]] | None = None) -> Table:
-    """A data frame as a table. A named index becomes a column."""
-    if any(level is not None and level not in frame.columns for level in frame.index.names):
-        frame = frame.reset_index()
+    """A data frame as a table. An index with a name, or of words, becomes a column."""
+    if frame.index.names == [None] and frame.index.inferred_type == "string" and not frame.index.str.isdigit().all():
+        frame = frame.rename_axis("row names")
+    if named := [level for level in frame.index.names if level is not None and level not in frame.columns]:
+        frame = frame.reset_index(named)
     rows, width = frame.shape
     numbers = np.full((rows, width), np.nan)
     value_labels = value_labels or {}

@@ -38,6 +38,8 @@ class Subjects:
 def visit_order(column: Column, rows: Array) -> Array:
     """A number for each row that sorts visits in time; NaN where the time is missing."""
     levels, kinds = column.levels, column.kinds[rows]
+    if months := _months(levels.names):
+        return np.append(months, np.nan)[levels.index]
     if (kinds == Kind.text).sum() <= (kinds == Kind.number).sum():
         return column.checked_values(rows)
     if len({re.sub(r"\d+", "", name.casefold()) for name in levels.names}) == 1 and all(
@@ -54,6 +56,12 @@ def visit_order(column: Column, rows: Array) -> Array:
     raise InputError(f"{place}: {cell!r} {trouble}. Write times as numbers, or as dates like 2024-01-31.")
 
 
+def _months(names: list[str]) -> list[int]:
+    """Each level's month, if all are written as 03.2020, which would otherwise sort as a decimal."""
+    parts = [re.fullmatch(r"(0?[1-9]|1[0-2])[./]((?:19|20)\d\d)", name) for name in names]
+    return [12 * int(part[2]) + int(part[1]) for part in parts if part] if all(parts) else []
+
+
 def _date_ranks(names: list[str]) -> list[Array]:
     """The names' ranks under each way of reading all of them as dates."""
     ways: list[dict[str, object]] = [{"format": "ISO8601"}]
@@ -61,6 +69,7 @@ def _date_ranks(names: list[str]) -> list[Array]:
         with warnings.catch_warnings(action="ignore"):
             guess = pd.tseries.api.guess_datetime_format
             patterns = {guess(name, dayfirst=first) for name in names[:20] for first in (False, True)}
+        patterns |= {mark.join(order) for mark in "/.-" for order in (("%d", "%m", "%y"), ("%m", "%d", "%y"))}
         ways = [{"format": pattern} for pattern in patterns if pattern and not re.match("%Y.%d", pattern)]
     dates = [pd.to_datetime(pd.Series(names), errors="coerce", utc=True, **way) for way in ways]
     return [reading.rank(method="dense").to_numpy() for reading in dates if reading.notna().all()]

@@ -54,5 +54,6 @@ def render_html(document: Results) -> str:
             "head": headline.headline(document),
             "panels": headline.ranked(document.panels),
             "flags": headline.FLAGS,
+            "di_bound": headline.di_bound,
         }
     return environment().get_template(f"{document.kind}.html").render(context)

@@ -36,7 +36,7 @@ _STYLE: Any = {
 
 
 def figure(
-    height: float = 1.85, left: float = 0.04, bottom: float = 0.25
+    height: float = 1.85, left: float = 0.16, bottom: float = 0.25
 ) -> Callable[[Callable[..., None]], Callable[..., str]]:
     """Turn `draw(axes, ...)` into a function that returns the picture. Margins are in inches, as the layout
     is fixed.

@@ -58,6 +58,7 @@ def _summary_row(panel: Panel, labelled: bool) -> dict[str, Any]:
         "ppv": decision.ppv,
         "npv": decision.npv,
         "rule": decision.text or None,
+        "rule_stable": None if decision.own_rates is None else "yes" if decision.stable else "no",
         **_with_limits("phi_cc", panel.phi_cc),
         "p_two_groups": evidence and evidence.p_value,
         "di_fitted_low": evidence and evidence.di_fitted_low,

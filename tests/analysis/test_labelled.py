@@ -189,12 +189,12 @@ def test_a_marker_that_separates_but_cannot_find_says_so():
 
 
 def test_zeros_missing_codes_piles_and_uneven_missing_values_are_pointed_out():
-    values, cases = mixture(300, means=(20, 26))
+    values, cases = mixture(300, means=(20, 24.5))
     index = np.arange(300)
     columns = {
         "zeros": np.where(index < 30, 0, values),
         "missing_code": np.where(index < 2, -999, values),
-        "ceiling": np.minimum(values, 28),
+        "ceiling": np.minimum(values, 26.5),
         "ties": np.round(values / 2),
         "missing_imbalance": np.where(cases & (index < 120), np.nan, values),
     }
@@ -230,7 +230,7 @@ def test_pooled_levels_get_their_own_sensitivity():
 
 
 def test_a_marker_that_only_tracks_age_shows():
-    age, cases = mixture(400, means=(50, 70), sds=(5, 5))
+    age, cases = mixture(400, means=(50, 68), sds=(5, 5))
     rng = np.random.default_rng(1)
     results = analyse(
         frame_of(age / 10 + rng.normal(0, 0.2, 400), cases, age=age, sex=rng.choice(["f", "m"], 400)),
@@ -286,3 +286,46 @@ def test_weibull_groups():
         < panel.estimate("hrd").parameters["shape2"].bootstrap_high
     )
     assert all(words in analysis.html() for words in ("derived for normal", "Survival", "HRD&#39;s grid"))
+
+
+def test_at_a_prevalence_the_rule_is_that_populations():
+    values, cases = mixture(2000, 0.5, (0, 3), (1, 1))
+    rule = panel_of(frame_of(values, cases), prevalence=0.05).decision
+    # The likelier-component rule at 5% cuts at 1.5 + log(19) / 3.
+    assert rule.sensitivity.value == pytest.approx(stats.norm.sf(1.5 + np.log(19) / 3, 3), abs=0.08)
+    assert (rule.stable, rule.ppv) == (True, pytest.approx(0.85, abs=0.08))
+
+
+def test_a_feasible_verdict_never_comes_with_the_rule_of_a_fit_that_missed():
+    rng = np.random.default_rng(0)
+    values = rng.normal(np.repeat([0, 6, 16], [40, 300, 60]))
+    panel = panel_of(frame_of(values, np.arange(400) >= 40), prevalence=0.2)
+    assert min(panel.decision.sensitivity.value, panel.decision.specificity.value) > 0.9
+
+
+def test_page_1_gives_the_cut_off_only_if_the_error_rates_are_its_own():
+    clear = analyse(study_frame(400))
+    rule = clear.results.panels[0].decision
+    assert f"with tau {rule.condition} would miss" in clear.html()
+    assert rule.own_rates == pytest.approx((rule.sensitivity.value, rule.specificity.value), abs=0.03)
+    vague = [analyse(study_frame(200, means=(0, 0.9), sds=(1, 1), seed=seed)) for seed in range(4)]
+    assert any("No stable cut-off was found" in each.html() for each in vague)
+
+
+def test_groups_with_different_detection_limits_do_not_seem_to_differ():
+    values, cases = np.exp(mixture(400, 0.5, (0, 0), (1, 1))[0]), np.arange(400) < 200
+    limits = np.where(cases, 2, 0.5)
+    panel = panel_of(
+        frame_of([f"<{limit}" if value < limit else value for value, limit in zip(values, limits, strict=True)], cases)
+    )
+    assert max(panel.auc.value - 0.5, panel.di_free) < 0.12
+
+
+def test_what_wrecks_or_fakes_a_verdict_is_named():
+    values, cases = mixture(200, means=(0, 4))
+    columns = {
+        "outliers": np.where(np.arange(200) == cases.argmax(), 1e4, values),
+        "zeros_block_logs": np.where(np.arange(200) < 3, 0, np.exp(values)),
+        "circular": values + 20 * cases,
+    }
+    assert all(panel.marker in codes(panel) for panel in analyse(frame_of(values, cases, **columns)).results.panels[1:])

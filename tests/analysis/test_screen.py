@@ -93,3 +93,17 @@ def test_one_worker_and_a_real_cluster_give_the_same_answers(genes):
         assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) >= 2
     for first, second in zip(alone, shared, strict=True):
         pd.testing.assert_frame_equal(first, second, check_exact=True)
+
+
+def test_annotation_is_no_subject_and_no_gene_is_taken_for_an_id(genes):
+    turned = genes.iloc[:, :12].T.rename(index={"gene0": "PID"})
+    turned.insert(0, "Length", np.arange(12) * 1000 + 500)
+    screening = mixreport.screen(turned, export_subjects=True)
+    assert (set(screening.table["marker"]), set(screening.table["n"])) == (set(turned.index), {200})
+    assert screening.exports["responsibilities.csv"].splitlines()[1].startswith(b"sample0,")
+
+
+def test_labels_do_not_change_the_ranking(genes):
+    few = genes.iloc[:, :20]
+    labelled = mixreport.screen(few.assign(subtype=list("abcd") * 50), group="subtype", case="a", control="b").table
+    pd.testing.assert_frame_equal(labelled.drop(columns="di"), mixreport.screen(few).table)

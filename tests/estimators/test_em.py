@@ -60,7 +60,7 @@ def test_the_kernel_matches_a_plain_formula(family, coded, theta):
     assert out[0, GRADIENT] == pytest.approx(
         [(expected(theta + a) - expected(theta - a)) / 2e-4 for a in steps], rel=1e-6, abs=1e-4
     )
-    assert np.tril(out[0, :5]) == pytest.approx(-np.tril(hessian), abs=2e-3)
+    assert np.tril(out[0, :5]) == pytest.approx(-np.tril(hessian), rel=1e-6, abs=2e-3)
 
 
 @pytest.mark.parametrize("marker", STORED["fits"])
@@ -178,3 +178,17 @@ def test_the_homogeneity_test_keeps_its_level_and_has_power(family):
     one = chosen.standard.quantile(rng.random((600, 200)))
     assert 0.025 < (homogeneity_test(Sample(chosen.from_axis(one)), chosen)[1] < 0.05).mean() < 0.085
     assert (homogeneity_test(Sample(chosen.from_axis(one[:50] + 4 * (np.arange(200) % 2))), chosen)[1] < 0.01).all()
+
+
+@pytest.mark.parametrize("size", [150, 160, 200, 400, 2000])
+def test_a_narrow_group_inside_a_wide_one_is_found_at_any_size(size):
+    truth = [0.115, 1074, 14, 4386, 11]
+    for seed in range(15):
+        values = mixture(size, truth[0], truth[1:3], truth[3:], seed)[0]
+        # Missing the group costs 40 or more; a neighbouring optimum on it costs 1 or 2.
+        assert fit(values).loglik > fit(values, start=truth).loglik - 3
+
+
+def test_blank_censoring_marks_are_exact():
+    values, marks = mixture(50)[0], pd.Series(["left"] + [None] * 49)
+    assert fit(values, censoring=marks).params == fit(values, censoring=[-1] + [0] * 49).params

@@ -48,6 +48,8 @@ def test_the_script_fails_when_any_one_number_or_value_is_changed(tmp_path):
     assert done.returncode == 1
     assert "FAIL  other.csv has the hash" in done.stdout
     assert "FAIL  DI" in done.stdout
+    wrong = run_script(tmp_path, saved(tmp_path, "a\n1\n", "wrong.csv"))
+    assert (wrong.returncode, "Execution halted" in wrong.stderr) == (1, False)
     (tmp_path / "summary.csv").write_text("changed")
     assert run_script(tmp_path, data).returncode == 1
 
@@ -63,6 +65,11 @@ def test_a_messy_file_goes_through_the_export_and_names_stay_text(tmp_path):
     done = run_script(tmp_path, tmp_path / "analysed-data.csv")
     assert done.returncode == 0, done.stdout + done.stderr
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_quote_that_r_would_misread_sends_the_script_to_the_export(tmp_path):
+    data = saved(tmp_path, study_frame().assign(note="x").to_csv(index=False).replace(",x\n", ',5ft 2" tall\n', 1))
+    assert analyse(data).results.replay.source == "export"
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import read
+from support import read, saved
 
 from mixreport import InputError
 
@@ -18,8 +18,9 @@ def marker(cells, other=None, **settings):
         (["1,234", "5,5"], None, {}, [1.234, 5.5]),
         (["1.234", "5,5"], None, {}, [1234, 5.5]),
         (["1.234", "987"], None, {}, [1.234, 987]),
-        (["1.234", "987"], ["0,5", "1"], {}, [1234, 987]),
-        (["1,234", "987"], ["0.5", "1"], {}, [1234, 987]),
+        (["1.234", "987"], ["1,2", ""], {}, [1.234, 987]),
+        (["1,234", "987", "1"], ["0.5", "1.5", "2.5"], {}, [1234, 987, 1]),
+        (["1.234", "2.5"], None, {"decimal": ","}, [1.234, 2.5]),
         (["1,234", "987"], None, {"decimal": ","}, [1.234, 987]),
         (["1,234", "987"], None, {"decimal": "."}, [1234, 987]),
         (["3,5", "2.25"], None, {}, [3.5, 2.25]),
@@ -74,6 +75,7 @@ def test_a_stray_word_is_reported_and_spoils_no_other_marker():
         ([True, False, True], True, {}, [1, 0, 1]),
         ([True, False, True], 1, {}, [1, 0, 1]),
         ([0, 1, 0], 1, {"missing": 0}, [0, 1, 0]),
+        (["AA", "Aa", "aa"], "Aa", {"control": "AA"}, [0, 1, -1]),
         ([0, 1, -9], 1, {"missing": -9}, [0, 1, -1]),
         (["NA", "EU", "NA"], "NA", {}, [1, 0, 1]),
     ],
@@ -96,3 +98,27 @@ def test_ids_and_row_numbers_are_not_taken_for_markers():
     study = read(pd.DataFrame(columns))
     assert [each.name for each in study.markers] == ["lipid", "Bid"]
     assert list(study.unused) == ["id", "PatientID", "x", "site"]
+
+
+def test_in_a_semicolon_file_a_point_needs_the_rest_of_the_file_to_settle_it(tmp_path):
+    assert read(saved(tmp_path, "tau;b\n1.234;0,5\n987;1,5\n2.500;2,5\n")).markers[0].values.tolist() == [
+        1234,
+        987,
+        2500,
+    ]
+    with pytest.raises(InputError, match="--decimal"):
+        read(saved(tmp_path, "tau;b\n1.234;a\n987;b\n"))
+
+
+def test_a_floor_does_not_swallow_a_missing_code():
+    with pytest.raises(InputError, match="row 2: '-999' looks like a code for missing"):
+        marker([9, -999, 3], floor={"tau": 5})
+    np.testing.assert_array_equal(marker([9, -999, 3], floor={"tau": 5}, missing=-999).values, [9, np.nan, 5])
+
+
+def test_a_missing_code_is_never_a_group_and_a_bare_zero_spares_groups_and_times():
+    with pytest.raises(InputError, match="leaves no controls"):
+        read(pd.DataFrame({"dx": [1, -999], "tau": [1.5, 2]}), group="dx", case=1, missing=-999)
+    visits = pd.DataFrame({"id": [1, 1, 2], "month": [6, 0, 0], "tau": [5.5, 4.5, 0]})
+    study = read(visits, id="id", time="month", missing=0)
+    np.testing.assert_array_equal(study.sample(study.markers[0], study.cohort.strata[0]).values, [4.5, np.nan])

@@ -56,7 +56,7 @@ def test_levels_pool_and_the_rest_is_counted():
         -1,
     ]
     left_out = read(PEOPLE, group="dx", case="severe", control="well").cohort.left_out
-    assert left_out == {"are neither case nor control (dx is mild)": 2}
+    assert left_out == {"are neither case nor control (dx is another level)": 2}
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,16 @@ def test_each_subject_counts_once(settings, expected):
     assert settings.get("visit", "first") in study.cohort.notes[0]
 
 
-@pytest.mark.parametrize(("late", "early"), [("2024-02-01", "2023-12-31"), ("01/02/2024", "31/12/2023"), ("V10", "V9")])
+@pytest.mark.parametrize(
+    ("late", "early"),
+    [
+        ("2024-02-01", "2023-12-31"),
+        ("01/02/2024", "31/12/2023"),
+        ("V10", "V9"),
+        ("03.2020", "11.2019"),
+        ("14/01/20", "25/11/19"),
+    ],
+)
 def test_visits_sort_by_dates_and_names(late, early):
     assert rows(read(VISITS.assign(when=np.where(VISITS.when == 2, late, early)), id="ID", time="when"))["all"] == [
         1,
@@ -132,3 +141,23 @@ def test_labels_join_from_a_sheet_and_unmatched_ids_stay_out_of_the_report():
         read(VISITS, pd.concat([sheet, sheet]), id="ID")
     with pytest.raises(InputError, match="says 'b', but"):
         read(VISITS, sheet.rename(columns={"gene": "dx"}).assign(dx="a"), id="ID", group="dx", case="a")
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [("crp < 5", [0, 1]), ("crp >= 5", [2, 3]), ("crp > 89", [3]), ("crp < 3", []), ("crp != 50", [0, 1, 2, 3])],
+)
+def test_a_censored_cell_passes_a_comparison_only_if_it_must(condition, expected):
+    frame = pd.DataFrame({"crp": ["<5", "4", "7", ">89", "-1"], "tau": np.arange(5) + 0.5})
+    assert [row for row in rows(read(frame, where=condition))["all"] if row < 4] == expected
+
+
+def test_a_condition_keeps_leading_zeros():
+    assert rows(read(VISITS, where="ID == 007", id="ID", visit="mean")) == {"all": [0]}
+
+
+@pytest.mark.parametrize("name", ["animal_id", "donorID", "ID_patient", "eid", "Patient Name"])
+def test_repeats_are_noticed_under_other_names_but_not_for_sites(name):
+    with pytest.raises(InputError, match="comes again"):
+        read(VISITS.rename(columns={"ID": name}))
+    assert len(rows(read(VISITS.rename(columns={"ID": "site_id"})))["all"]) == 6

@@ -114,6 +114,20 @@ def test_cells_left_off_the_end_of_a_row_are_empty_and_counted(tmp_path):
     assert "1, first row 3" in study.files.notes[0]
 
 
+def test_units_totals_and_a_hash_sign_in_the_header(tmp_path):
+    study = read(saved(tmp_path, "# of visits,tau\n,ng/L\n1,1.5\n2,2.5\n1,3.5\nMean,2.5\nSD,1\n"), markers="tau")
+    assert study.markers[0].values.tolist() == [1.5, 2.5, 3.5]
+    assert [note.split(": ")[1] for note in study.files.notes] == [
+        "rows 6 to 7 were taken for totals or averages, not data.",
+        "row 2 was taken for units, not data.",
+    ]
+    assert len(read(saved(tmp_path, "risk,tau\naverage,1.5\nhigh,2.5\naverage,3.5\n")).markers[0].values) == 3
+
+
+def test_an_index_that_is_also_a_column():
+    assert_is_the_table(FRAME.rename_axis("row").set_index("dx", append=True, drop=False))
+
+
 def test_one_column_of_decimal_commas(tmp_path):
     assert read(saved(tmp_path, "tau\n1,5\n2,25\n3,5\n")).markers[0].values.tolist() == [1.5, 2.25, 3.5]
 
@@ -149,6 +163,11 @@ def test_a_merged_label_belongs_to_each_of_its_rows(tmp_path):
         ("dx,tau\na,1,5\nb,2,5\na,3,5\n", "data.csv", "row 2: 3 cells"),
         ('dx,tau\na,1\na,1\n"b,2\na,3\nb,4\n', "data.csv", "never closed"),
         ("dx,tau,age\na,1,\nb,40\na,3,50\n", "data.csv", "row 3: fewer cells"),
+        ('dx,tau,note\na,1,"see\nb,2,\na,3,6 ft 2"\nb,4,\n', "data.csv", "row 2: a quote opens"),
+        ('dx,tau,note\na,1,x\nb,2,"\na,3,"\nb,4,\n', "data.csv", "row 3: a quote opens"),
+        ("a,1.1,2.2\nb,3.3,4.4\na,5.5,6.6\n", "data.csv", "no header"),
+        ("dx,tau\na,10.3 pg/mL\n", "data.csv", "such as '10.3 pg/mL'"),
+        ("group = 'dx'", "study.toml", "--study"),
         ("tau,tau\n1.5,2\n3,4\n", "data.csv", "more than one column named 'tau'"),
         (b"\x89PNG\0\0\1\2" * 9, "data.csv", "not a format"),
         (b"PK\x03\x04 cut short", "data.xlsx", "Cannot read data.xlsx"),

@@ -64,6 +64,14 @@ def test_the_files_hold_what_the_api_returns_and_no_subject(tmp_path):
     assert "<iframe" in analysis._repr_html_()
 
 
+def test_remarks_in_cells_and_ids_in_conditions_reach_only_the_user(tmp_path):
+    frame = study_frame().assign(pid=[f"secret{number}" for number in range(200)], other=["secret remark", *range(199)])
+    frame.loc[5, "group"] = "secret note"
+    analysis = analyse(saved(tmp_path, frame), control="control", where="pid != secret7")
+    assert "secret" not in "".join(path.read_text() for path in analysis.save(tmp_path / "out", pdf=False))
+    assert "secret remark" in analysis.notices[0]
+
+
 def test_subject_rows_come_on_request_and_go_with_the_next_run(tmp_path):
     frame = study_frame()
     analyse(frame, export_subjects=True).save(tmp_path, pdf=False)
