@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from mixreport.core.separation import nityasuddhi_d as nityasuddhi_d
     from mixreport.fitting import fit as fit
     from mixreport.fitting import fit_many as fit_many
+    from mixreport.rbridge.session import RSession as RSession
 
 __version__ = "0.1.0"
 
@@ -32,6 +33,7 @@ _HOMES = {
     "core.fit": ("Fit",),
     "core.separation": ("disparity_index", "hosmer_h", "nityasuddhi_d"),
     "fitting": ("fit", "fit_many"),
+    "rbridge.session": ("RSession",),
 }
 __all__ = ["InputError", "MixreportWarning", "SetupError"]
 __all__ += [name for names in _HOMES.values() for name in names]

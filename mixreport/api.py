@@ -140,6 +140,7 @@ def analyze(
     by: Any = None,
     r_check: bool | None = None,
     seed: int | None = None,
+    r_session: RSession | None = None,
     progress: Progress = _silent,
     **settings: Any,
 ) -> Analysis:
@@ -148,6 +149,7 @@ def analyze(
     The arguments, and any further key of the study file, mean what the flags of `mixreport report`
     mean, and override the `study` file. Without `group`, the data are taken as unlabelled. The R
     check is on unless `r_check` is False; if R is missing, the result says so and a warning is given.
+    R takes seconds to start: for many analyses, pass one `with RSession() as r_session` to them all.
 
     >>> import numpy as np
     >>> groups = np.repeat(["control", "case"], 100)
@@ -171,7 +173,8 @@ def analyze(
         raise InputError("Name the data file, on the command line or as `data` in the study file.")
     data = _as_data(spec.data if frame_or_path is None else frame_or_path)
     sheet = spec.metadata if metadata is None else _as_data(metadata)
-    with RSession() if spec.r_check or spec.export_rds else nullcontext() as session:
+    needs_r = spec.r_check or spec.export_rds
+    with RSession() if needs_r and r_session is None else nullcontext(r_session if needs_r else None) as session:
         progress("Reading", 0, 1)
         read = read_study(data, sheet, spec)
         try:

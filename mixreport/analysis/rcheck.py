@@ -17,7 +17,10 @@ from mixreport.rbridge.session import RFailed, RSession, RUnavailable
 from mixreport.results import RCheck
 
 LOGLIK_TOLERANCE, PARAMETER_TOLERANCE = 0.01, 0.01
-OWN_STARTS, MOST_VALUES = 4, 5000
+OWN_STARTS = 4
+# R's searches are slow, so beyond MOST_SEARCHED values they run on a part. Starting at our answer is quick.
+MOST_SEARCHED, PART, MOST_CONFIRMED = 5000, 2000, 100_000
+_MOVED_AWAY = "Started at our answer, R moved away from it or found another log-likelihood there."
 
 
 def tolerances(mixture: Mixture) -> Array:
@@ -52,20 +55,39 @@ def cross_check(session: RSession, em: Fit, seed: int) -> RCheck:
         return RCheck(detail="mixtools cannot use censored values.")
     values = np.sort(family.to_axis(em.sample.values))
     ours, loglik = Mixture(NORMAL, em.mixture.vector), em.loglik + (values.sum() if family.logged else 0)
-    scope = f"all {len(values):,} {'logs' if family.logged else 'values'}"
-    if len(values) > MOST_VALUES:
-        scope = f"{MOST_VALUES:,} of the {scope[4:]}, evenly spaced in rank and refitted by both programs"
-        values = values[((np.arange(MOST_VALUES) + 0.5) * len(values) / MOST_VALUES).astype(int)]
-        refit = fit_one(Sample(values), "em", NORMAL).matched(ours)
-        ours, loglik = refit.mixture, refit.loglik
+    everything = f"all {len(values):,} {'logs' if family.logged else 'values'}"
+    scope = f"normalmixEM on {everything}, from our starts, {OWN_STARTS} of its own, and our answer."
     try:
-        check = compare_with_r(session, values, ours, loglik, seed)
+        if len(values) <= MOST_SEARCHED:
+            return compare_with_r(session, values, ours, loglik, seed).model_copy(update={"scope": scope})
+        part = values[((np.arange(PART) + 0.5) * len(values) / PART).astype(int)]
+        refit = fit_one(Sample(part), "em", NORMAL).matched(ours)
+        check = compare_with_r(session, part, refit.mixture, refit.loglik, seed)
+        check.scope = scope.replace(everything, f"{PART:,} of the {everything[4:]}, evenly spaced in rank and refitted by both programs")
+        if check.status == "agree" and len(values) <= MOST_CONFIRMED:
+            return _confirmed(session, values, ours, loglik, check, everything)
+        return check
     except RUnavailable as error:
         return RCheck(detail=str(error))
     except RFailed as error:
         return RCheck(status="r_failed", detail=str(error))
-    check.scope = f"normalmixEM on {scope}, from our starts, {OWN_STARTS} of its own, and our answer."
-    return check
+
+
+def _confirmed(session: RSession, values: Array, ours: Mixture, loglik: float, check: RCheck, everything: str) -> RCheck:
+    """The check of a part, carried on to the reported fit itself."""
+    if not np.isfinite(ours.vector).all():
+        return RCheck(status="differ", detail="Our fit failed on all the values, although both programs fit a part of them.")
+    run = normalmix_em(session, values, ours.vector[None], 0, 0)
+    if not same_fit(ours, loglik, run.mixture[0], run.loglik[0]):
+        check.status, check.detail = "differ", _MOVED_AWAY
+    check.scope += f" The table is for {everything}, with R started at our answer."
+    return _with_numbers(check, ours, loglik, run.mixture[0], run.loglik[0])
+
+
+def _with_numbers(check: RCheck, ours: Mixture, loglik: float, theirs: Mixture, their_loglik: float) -> RCheck:
+    mine, other = np.hstack([ours.vector, loglik]), np.hstack([theirs.vector, their_loglik])
+    numbers = {"ours": mine, "theirs": other, "differences": other - mine, "tolerances": tolerances(ours)}
+    return RCheck.model_validate(dict(check) | {name: row.tolist() for name, row in numbers.items()})
 
 
 def compare_with_r(session: RSession, values: Array, ours: Mixture, loglik: float, seed: int) -> RCheck:
@@ -96,7 +118,7 @@ def compare_with_r(session: RSession, values: Array, ours: Mixture, loglik: floa
         return RCheck(status="r_failed", detail="R failed when started at our answer, and did not reach it otherwise.")
     elif not same_fit(ours, loglik, runs.mixture[0], runs.loglik[0]):
         theirs, best = runs.mixture[0], 0
-        check.detail = "Started at our answer, R moved away from it or found another log-likelihood there."
+        check.detail = _MOVED_AWAY
     else:
         early = len(usable) and (runs.status[best] == Status.not_converged or gain > -LOGLIK_TOLERANCE)
         ended = "stopped early" if early else "ended at a lower optimum" if len(usable) else "found only spikes"
@@ -107,6 +129,4 @@ def compare_with_r(session: RSession, values: Array, ours: Mixture, loglik: floa
         )
     if have_fit and (spiky & (runs.loglik > loglik + LOGLIK_TOLERANCE)).any():
         check.detail += " R also found a spike with a higher likelihood, which is no estimate."
-    mine, other = np.hstack([ours.vector, loglik]), np.hstack([theirs.vector, runs.loglik[best]])
-    numbers = {"ours": mine, "theirs": other, "differences": other - mine, "tolerances": tolerances(ours)}
-    return RCheck.model_validate(dict(check) | {name: row.tolist() for name, row in numbers.items()})
+    return _with_numbers(check, ours, loglik, theirs, runs.loglik[best])

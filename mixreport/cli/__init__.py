@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -47,6 +49,9 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when every file was written, 2 for bad input or usage, and 1 otherwise."""
+    # A command keeps most of what it makes, so frequent searches for garbage, and a last one at exit, are wasted.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="mixreport")
     except (InputError, SetupError, OSError, MemoryError) as error:

@@ -1,5 +1,6 @@
 """The commands that write reports."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -75,12 +76,13 @@ OutFile = flag(Path, "The file to write. Default: print the draft.", "--out", "-
 def _run(name: str, out: Path | None, no_pdf: bool, *arguments: Any, **settings: Any) -> None:
     from mixreport import api
     from mixreport.cli import terminal
-    from mixreport.report.output import check_folder
+    from mixreport.report.output import check_folder, preloading
 
     if out is not None:
         check_folder(out)
     with terminal.working() as progress:
-        outcome = getattr(api, name)(*arguments, progress=progress, **settings)
+        with nullcontext() if out is None else preloading(pdf=not no_pdf):
+            outcome = getattr(api, name)(*arguments, progress=progress, **settings)
         progress("Writing", 0, 1)
         written = [] if out is None else outcome.save(out, pdf=not no_pdf)
     terminal.show(outcome, written)
@@ -138,7 +140,11 @@ def report(
 
     Example: mixreport report data.csv --group diagnosis --case malignant -o out
     """
-    _run("analyze", out, no_pdf, data, **o.settings(context, "data"))
+    from mixreport.rbridge.session import RSession
+
+    # R starts first, to load while Python does.
+    with nullcontext() if r_check is False else RSession() as session:
+        _run("analyze", out, no_pdf, data, r_session=session, **o.settings(context, "data"))
 
 
 def screen(

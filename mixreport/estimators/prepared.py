@@ -20,7 +20,7 @@ from mixreport.core.sample import Sample
 VALUE, COUNT, CODE, MERGED, SCRATCH = range(5)
 # A code is side + 3 × (label + 1), with the side as below; 0 is an exact, unlabelled value.
 AT, ABOVE, BELOW = 0, 1, 2
-LENGTH, SIZE, CENTRE, SPREAD, EXACT_SIZE, STATUS, ROW = range(7)
+LENGTH, SIZE, CENTRE, SPREAD, EXACT_SIZE, STATUS, ROW, TOP_CODE = range(8)
 LANES = 8
 COARSE_FROM = 160
 _NO_CODES: Array = np.zeros((0, 0), np.int8)
@@ -79,6 +79,7 @@ def _standardise(values: Array, codes: Array, points: Array, facts: Array, fewes
             points[row, COUNT, length - 1] = run
             if coded:
                 points[row, CODE, length - 1] = code
+                facts[row, TOP_CODE] = max(facts[row, TOP_CODE], code)
             exact += code % 3 == AT
             last_value, last_code = value, code
         facts[row, LENGTH], facts[row, EXACT_SIZE] = length, exact
@@ -102,7 +103,7 @@ def prepare(sample: Sample, family: Family, fewest: int = FEWEST_VALUES, distinc
         order = np.lexsort((codes, values))
         values, codes = np.take_along_axis(values, order, 1), np.take_along_axis(codes, order, 1)
     rows, width = values.shape
-    prepared = Prepared(np.zeros((rows, 5, width + LANES)), np.zeros((rows, 7)))
+    prepared = Prepared(np.zeros((rows, 5, width + LANES)), np.zeros((rows, 8)))
     _standardise(values, codes, *prepared, fewest, distinct)
     if family.logged:
         prepared.facts[(sample.values <= 0).any(axis=1), STATUS] = Status.not_positive
@@ -112,33 +113,31 @@ def prepare(sample: Sample, family: Family, fewest: int = FEWEST_VALUES, distinc
 @kernel
 def _coarsen(points: Array, facts: Array, coarse: Array, coarse_facts: Array) -> None:
     for row in range(points.shape[0]):
-        length, size = int(facts[row, LENGTH]), facts[row, SIZE]
-        kept, first, passed = 0, 0, 0.0
+        length, size, kept = int(facts[row, LENGTH]), facts[row, SIZE], 0
         bins = size if length < COARSE_FROM else min(4 * math.sqrt(size), max(28.0, size / 20))
-        while first < length:
-            # Bins thin out towards the tails, where a rare group would be.
-            room = min(size / bins, 0.4 * min(passed, size - passed))
-            code, origin = points[row, CODE, first], points[row, VALUE, first]
-            count, total, squares, last = points[row, COUNT, first], 0.0, 0.0, first + 1
-            while last < length and points[row, CODE, last] == code:
-                more, gap = points[row, COUNT, last], points[row, VALUE, last] - origin
-                if count + more > room or gap > 0.2:
-                    break
-                count, total, squares, last = (
-                    count + more,
-                    total + more * gap,
-                    squares + more * gap * gap,
-                    last + 1,
-                )
-            mean = total / count
-            sd = math.sqrt(max(squares / count - mean * mean, 0.0))
-            halves = 1 if last == first + 1 else 2
-            for half in range(halves):
-                coarse[row, VALUE, kept] = origin + mean + (2 * half - 1) * sd
-                coarse[row, COUNT, kept], coarse[row, CODE, kept] = count / halves, code
-                coarse[row, MERGED, kept] = (last - first) / halves - 1
-                kept += 1
-            first, passed = last, passed + count
+        values, counts, codes = points[row, VALUE], points[row, COUNT], points[row, CODE]
+        # Each code is binned apart, as the values of different codes lie mixed together.
+        for code in range(int(facts[row, TOP_CODE]) + 1):
+            index, passed = 0, 0.0
+            while index < length:
+                # Bins thin out towards the tails, where a rare group would be.
+                room, origin = min(size / bins, 0.4 * min(passed, size - passed)), values[index]
+                members, count, total, squares = 0, 0.0, 0.0, 0.0
+                while index < length:
+                    more, gap = counts[index], values[index] - origin
+                    if gap > 0.2 or (members and count + more > room):
+                        break
+                    if codes[index] == code:
+                        members, count = members + 1, count + more
+                        total, squares = total + more * gap, squares + more * gap * gap
+                    index, passed = index + 1, passed + more
+                mean, halves = total / count, min(members, 2)
+                sd = math.sqrt(max(squares / count - mean * mean, 0.0)) if members > 1 else 0.0
+                for half in range(halves):
+                    coarse[row, VALUE, kept] = origin + mean + (2 * half - 1) * sd
+                    coarse[row, COUNT, kept], coarse[row, CODE, kept] = count / halves, code
+                    coarse[row, MERGED, kept] = members / halves - 1
+                    kept += 1
         coarse_facts[row, LENGTH] = kept
 
 

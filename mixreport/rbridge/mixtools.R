@@ -16,7 +16,7 @@ fit_all <- function(x, starts, plan, text) {
     run_once(x, lambda = c(1 - s[1], s[1]), mu = s[2:3], sigma = s[4:5], maxrestarts = 0)
   })
   set.seed(plan[2])
-  as.numeric(c(given, replicate(plan[1], run_once(x, maxrestarts = 2))))
+  as.numeric(c(given, unlist(replicate(plan[1], run_once(x, maxrestarts = 2)))))
 }
 
 save_fit <- function(x, fit, unused, path) {

@@ -5,13 +5,15 @@ import signal
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 
 from mixreport.errors import InputError, SetupError
 from mixreport.report import tables
 from mixreport.report.html import render_html
-from mixreport.report.pdf import render_pdf
+from mixreport.report.pdf import load_weasyprint, render_pdf
 from mixreport.report.rscript import render_script
 from mixreport.results import STORED_NAMES, Plan, Report, Results, Screen, load_results
 
@@ -28,6 +30,21 @@ def _tables(document: Results) -> dict[str, bytes]:
     if isinstance(document, Plan):
         return {"plan.csv": tables.as_csv(tables.chances(document))}
     return {"bias.csv": tables.as_csv(tables.bias(document))}
+
+
+@contextmanager
+def preloading(pdf: bool) -> Iterator[None]:
+    """Import the slow drawing libraries in the background, while kernels and R run without the GIL."""
+
+    def load() -> None:
+        import_module("mixreport.report.plots")
+        with suppress(SetupError):  # it is reported when the PDF is due
+            if pdf:
+                load_weasyprint()
+
+    with ThreadPoolExecutor(1) as background:
+        background.submit(load)
+        yield
 
 
 def check_folder(folder: Path) -> None:

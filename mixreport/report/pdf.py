@@ -27,7 +27,7 @@ class _MissingGlyphs(logging.Handler):
             self.characters |= dict.fromkeys(chr(int(code, 16)) for code in re.findall(r"U\+([0-9A-F]+)", message))
 
 
-def _weasyprint() -> Any:
+def load_weasyprint() -> Any:
     try:
         with contextlib.redirect_stdout(io.StringIO()):  # without pango it prints a banner before it raises
             import weasyprint
@@ -40,7 +40,7 @@ def _weasyprint() -> Any:
 
 def render_pdf(html: str) -> tuple[bytes, str | None]:
     """The PDF, and a message if some of its characters could not be drawn."""
-    weasyprint, missing, log = _weasyprint(), _MissingGlyphs(), logging.getLogger("weasyprint")
+    weasyprint, missing, log = load_weasyprint(), _MissingGlyphs(), logging.getLogger("weasyprint")
     fetcher = weasyprint.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
     log.addHandler(missing)
     # Layout builds one large tree that all stays alive, so collecting garbage meanwhile only costs time.

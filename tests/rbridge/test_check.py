@@ -60,7 +60,8 @@ def test_a_failed_fit_never_agrees(r_session):
 def test_a_large_sample_is_checked_on_a_part_and_says_so(r_session):
     check = cross_check(r_session, fit(mixture(60_000)[0]), 1)
     assert check.status == "agree"
-    assert "5,000 of the 60,000 values" in check.scope
+    assert "2,000 of the 60,000 values" in check.scope
+    assert check.theirs[5] == pytest.approx(fit(mixture(60_000)[0]).loglik, abs=0.01)
 
 
 def test_censored_values_are_not_checked():
