@@ -56,7 +56,7 @@ def _covers(seed: int, sizes: tuple[int, int], di: float, blend: float) -> bool:
     return interval.low <= di <= interval.high
 
 
-def coverage(count: int = 600) -> None:
+def coverage(count: int = 1500) -> None:
     settings = [
         (sizes, di, blend)
         for sizes in ((20, 20), (20, 150), (100, 100), (500, 500))

@@ -244,10 +244,5 @@ def validate(
 def load(path: PathLike) -> Outcome[Any]:
     """Open stored results (the JSON file, or its folder). `save` then rebuilds the report without the data."""
     results = load_results(Path(path))
-    kinds: dict[str, Any] = {
-        "report": Analysis,
-        "screen": Screening,
-        "simulation": SimulationStudy,
-        "plan": SamplePlan,
-    }
+    kinds: dict[str, Any] = {"report": Analysis, "screen": Screening, "simulation": SimulationStudy, "plan": SamplePlan}
     return kinds[results.kind](results)

@@ -17,10 +17,6 @@ def check_size(name: str, size: int, limit: int, what: str = "is") -> None:
 
 
 def check_shape(name: str, rows: int, columns: int) -> None:
-    for count, limit, what in (
-        (rows, ROWS, "rows"),
-        (columns, COLUMNS, "columns"),
-        (rows * columns, CELLS, "cells"),
-    ):
+    for count, limit, what in ((rows, ROWS, "rows"), (columns, COLUMNS, "columns"), (rows * columns, CELLS, "cells")):
         if count > limit:
             raise InputError(f"{name} has more than the limit of {limit:,} {what}. Keep only those you need.")

@@ -120,10 +120,7 @@ class Spec(Reading):
 
     @model_validator(mode="after")
     def _consistent_report(self) -> Self:
-        if self.family != "auto" and self.transform not in (
-            "auto",
-            "log" if self.family == "lognormal" else "none",
-        ):
+        if self.family != "auto" and self.transform not in ("auto", "log" if self.family == "lognormal" else "none"):
             raise ValueError(f"--transform {self.transform} contradicts --family {self.family}; give one of them")
         if self.require_r and not self.r_check:
             raise ValueError("--require-r contradicts --no-r-check")
@@ -173,11 +170,7 @@ class SimulationSpec(Population):
 
     paper: bool = False
     blind: bool = False
-    sizes: Annotated[tuple[Annotated[int, Field(ge=10, le=1_000_000)], ...], BeforeValidator(_listed)] = (
-        100,
-        200,
-        500,
-    )
+    sizes: Annotated[tuple[Annotated[int, Field(ge=10, le=1_000_000)], ...], BeforeValidator(_listed)] = (100, 200, 500)
     methods: Annotated[tuple[MethodName, ...], BeforeValidator(_listed)] = ("em", "cecf")
     trials: int = Field(default=1000, ge=10, le=100_000)
     scheduler: Text | None = None

@@ -88,10 +88,7 @@ def adjusted_di(sample: Sample, family: Family, covariate: Covariate, rows: Arra
         if covariate.levels is None
         else (values[:, None] == np.unique(values)[1:]).astype(float)
     )
-    positions, groups = (
-        family.to_axis(known.values),
-        np.column_stack([known.labels == CONTROL, known.labels == CASE]),
-    )
+    positions, groups = (family.to_axis(known.values), np.column_stack([known.labels == CONTROL, known.labels == CASE]))
     # A covariate that all but equals the grouping takes the whole difference, not an arbitrary part of it.
     collinear = (
         np.linalg.matrix_rank(np.column_stack([groups, terms])) < 2 + np.linalg.matrix_rank(terms)

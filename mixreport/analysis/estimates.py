@@ -21,10 +21,7 @@ def methods_for(family: Family, spec: Spec) -> list[str]:
 def as_estimate(fit: Fit, label: str, resampled: tuple[Arrays, int] | None = None) -> Estimate:
     """`resampled` holds this method's refits of resamples, and their size."""
     estimate = Estimate(
-        method=fit.method,
-        label=label,
-        status=fit.status,
-        note=" ".join(finding.message for finding in fit.findings),
+        method=fit.method, label=label, status=fit.status, note=" ".join(finding.message for finding in fit.findings)
     )
     if fit.converged:
         limits = limits_from(fit, *resampled) if resampled else {}

@@ -44,10 +44,7 @@ def analysed_table(study: Study) -> pd.DataFrame:
 
 def subject_table(study: Study, assessed: list[Assessed]) -> pd.DataFrame:
     """Each subject's probability of component 2 (the cases, with labels) under each blind fit."""
-    markers, strata = (
-        {each.name: each for each in study.markers},
-        {each.name: each for each in study.cohort.strata},
-    )
+    markers, strata = ({each.name: each for each in study.markers}, {each.name: each for each in study.cohort.strata})
     parts = []
     for each in assessed:
         stratum = strata[each.panel.stratum]

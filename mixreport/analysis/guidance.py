@@ -39,10 +39,7 @@ def papers_advice(di: float, driver: str, size: int) -> tuple[str, str]:
     """The method that the paper prefers ("none" where neither works), and its finding in words."""
     band = band_of(di)
     if band == "excellent":
-        return (
-            "em",
-            "At this DI the paper found that both methods work, and that EM has less bias and spread.",
-        )
+        return ("em", "At this DI the paper found that both methods work, and that EM has less bias and spread.")
     if band == "good":
         wanting = f" Variances want {ENOUGH} subjects or more." if driver != "variances" and size < ENOUGH else ""
         return "em", f"At this DI the paper found little bias, and prefers EM.{wanting}"
@@ -50,10 +47,7 @@ def papers_advice(di: float, driver: str, size: int) -> tuple[str, str]:
         method, why = (
             ("em", "EM is preferred") if driver == "variances" else ("cecf", "CECF is less biased for the means")
         )
-        return (
-            method,
-            f"At this DI the paper advises caution: {why}, and the share of cases is poorly estimated.",
-        )
+        return (method, f"At this DI the paper advises caution: {why}, and the share of cases is poorly estimated.")
     if papers_exception(di, driver, size):
         return (
             "em",
@@ -94,10 +88,7 @@ def advise(labelled: Mixture, size: int, trials: list[Trial], usable: set[str]) 
         for text, applies in (
             (f"n is {size:,}", not 100 <= size <= 500),
             (f"cases are {share:.0%}", abs(share - 0.5) > 0.15),
-            (
-                "the groups are Weibull, and its bands were derived for normal groups",
-                labelled.family.name == "weibull",
-            ),
+            ("the groups are Weibull, and its bands were derived for normal groups", labelled.family.name == "weibull"),
         )
         if applies
     ]

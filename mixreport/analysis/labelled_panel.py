@@ -90,10 +90,7 @@ def _describe_separation(panel: Panel, sample: Sample, truth: Mixture, spec: Spe
     panel.auc, panel.direction = ranks.auc(*groups)
     _, mean1, mean2, sd1, sd2 = truth.moments if truth.family.name == "weibull" else truth.vector
     if np.isfinite([mean1, mean2, sd1, sd2]).all():
-        panel.hosmer_h, panel.nityasuddhi_d = (
-            hosmer_h(mean1, sd1, mean2, sd2),
-            nityasuddhi_d(mean1, sd1, mean2, sd2),
-        )
+        panel.hosmer_h, panel.nityasuddhi_d = (hosmer_h(mean1, sd1, mean2, sd2), nityasuddhi_d(mean1, sd1, mean2, sd2))
     panel.cautions += shape.group_cautions(sample, truth.family, di, panel.di_free) + shape.circular_caution(*groups)
 
 

@@ -17,30 +17,7 @@ from mixreport.read.table import fold
 from mixreport.results import Curve, Panel, Plan, Recovery, Report, load_results
 from mixreport.spec import PlanSpec
 
-SIZES = (
-    20,
-    30,
-    40,
-    50,
-    65,
-    80,
-    100,
-    125,
-    150,
-    200,
-    250,
-    300,
-    400,
-    500,
-    650,
-    800,
-    1000,
-    1500,
-    2000,
-    3000,
-    5000,
-    10_000,
-)
+SIZES = (20, 30, 40, 50, 65, 80, 100, 125, 150, 200, 250, 300, 400, 500, 650, 800, 1000, 1500, 2000, 3000, 5000, 10_000)
 # Large studies cost more, so fewer are simulated: about this many values a size, but 200 studies at least.
 _VALUES_PER_SIZE = 1_000_000
 
@@ -92,10 +69,7 @@ def _from_pilot(spec: PlanSpec) -> tuple[Panel, Mixture, bool]:
     known = panel.estimate("labelled")
     if known is None or panel.family is None or panel.recovery is None:
         raise InputError(f"The pilot could not assess {panel.marker!r}: {panel.reason}")
-    family, own = (
-        FAMILIES[panel.family],
-        np.array([known.value(name) for name in panel.parameter_names], float),
-    )
+    family, own = (FAMILIES[panel.family], np.array([known.value(name) for name in panel.parameter_names], float))
     return (
         panel,
         Mixture(family, np.hstack([spec.share or panel.recovery.share, *family.from_params(own[1:3], own[3:])])),

@@ -54,10 +54,5 @@ def as_case(name: str, mixture: Mixture) -> Case:
     weight, mean1, mean2, sd1, sd2 = mixture.vector.tolist()
     picture = population_picture(mixture)
     return Case(
-        name=name,
-        di=float(mixture.disparity),
-        weight=weight,
-        means=(mean1, mean2),
-        sds=(sd1, sd2),
-        picture=picture,
+        name=name, di=float(mixture.disparity), weight=weight, means=(mean1, mean2), sds=(sd1, sd2), picture=picture
     )

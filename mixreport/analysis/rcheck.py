@@ -63,7 +63,9 @@ def cross_check(session: RSession, em: Fit, seed: int) -> RCheck:
         part = values[((np.arange(PART) + 0.5) * len(values) / PART).astype(int)]
         refit = fit_one(Sample(part), "em", NORMAL).matched(ours)
         check = compare_with_r(session, part, refit.mixture, refit.loglik, seed)
-        check.scope = scope.replace(everything, f"{PART:,} of the {everything[4:]}, evenly spaced in rank and refitted by both programs")
+        check.scope = scope.replace(
+            everything, f"{PART:,} of the {everything[4:]}, evenly spaced in rank and refitted by both programs"
+        )
         if check.status == "agree" and len(values) <= MOST_CONFIRMED:
             return _confirmed(session, values, ours, loglik, check, everything)
         return check
@@ -73,10 +75,14 @@ def cross_check(session: RSession, em: Fit, seed: int) -> RCheck:
         return RCheck(status="r_failed", detail=str(error))
 
 
-def _confirmed(session: RSession, values: Array, ours: Mixture, loglik: float, check: RCheck, everything: str) -> RCheck:
+def _confirmed(
+    session: RSession, values: Array, ours: Mixture, loglik: float, check: RCheck, everything: str
+) -> RCheck:
     """The check of a part, carried on to the reported fit itself."""
     if not np.isfinite(ours.vector).all():
-        return RCheck(status="differ", detail="Our fit failed on all the values, although both programs fit a part of them.")
+        return RCheck(
+            status="differ", detail="Our fit failed on all the values, although both programs fit a part of them."
+        )
     run = normalmix_em(session, values, ours.vector[None], 0, 0)
     if not same_fit(ours, loglik, run.mixture[0], run.loglik[0]):
         check.status, check.detail = "differ", _MOVED_AWAY
@@ -123,10 +129,7 @@ def compare_with_r(session: RSession, values: Array, ours: Mixture, loglik: floa
         early = len(usable) and (runs.status[best] == Status.not_converged or gain > -LOGLIK_TOLERANCE)
         ended = "stopped early" if early else "ended at a lower optimum" if len(usable) else "found only spikes"
         lower = f" ({abs(gain):.2g} lower in log-likelihood)" if len(usable) else ""
-        check.status, check.detail = (
-            "agree",
-            f"On its own R {ended}{lower}; started at our answer, it stays there.",
-        )
+        check.status, check.detail = ("agree", f"On its own R {ended}{lower}; started at our answer, it stays there.")
     if have_fit and (spiky & (runs.loglik > loglik + LOGLIK_TOLERANCE)).any():
         check.detail += " R also found a spike with a higher likelihood, which is no estimate."
     return _with_numbers(check, ours, loglik, theirs, runs.loglik[best])

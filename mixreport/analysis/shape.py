@@ -63,8 +63,8 @@ def value_cautions(sample: Sample, marker: str) -> list[Note]:
         if count >= 3 and value == 0 and (apart or (stands_out and count >= SUSPECT_ZEROS * size)):
             message = (
                 f"{count:,} values ({count / size:.0%}) are exactly zero, and were used as measurements. A blind "
-                "fit can "
-                f"take them for a group. If zero stands for missing, rerun with --missing '{marker}=0'; if for below "
+                f"fit can take them for a group. If zero stands for missing, rerun with --missing '{marker}=0'; if "
+                "for below "
                 "detection, declare --floor."
             )
             notes.append(Note(code="zeros", message=message))
@@ -77,22 +77,20 @@ def value_cautions(sample: Sample, marker: str) -> list[Note]:
         elif count >= max(5, SMALL_PILE * size) and (stands_out or count >= LARGE_PILE * size):
             message = (
                 f"{count:,} values ({count / size:.0%}) are piled at the {word}, {value:g}. That understates their "
-                "spread, "
-                f"and a blind fit can take them for a group. If it is a limit of measurement, declare it with --{word}."
+                "spread, and a blind fit can take them for a group. If it is a limit of measurement, declare it "
+                f"with --{word}."
             )
             notes.append(Note(code=word, message=message))
     if len(distinct) < min(FEW_DISTINCT, counts.sum() / 3) or counts[1:-1].max(initial=0) >= max(10, LARGE_PILE * size):
         message = (
             f"The values are heavily tied ({len(distinct):,} distinct; {counts.max() / size:.0%} share one value). "
-            "Smooth "
-            "curves describe them roughly, and a blind fit may collapse onto one value."
+            "Smooth curves describe them roughly, and a blind fit may collapse onto one value."
         )
         notes.append(Note(code="ties", message=message))
     if censored := size - int(counts.sum()):
         message = (
             f"Known only as beyond a limit: {censored:,} of {size:,} values. DI and EM allow for that by assuming "
-            "the curves "
-            "continue past the limit. The plot, the AUC and the distribution-free DI take them at the limit."
+            "the curves continue past the limit. The plot, the AUC and the distribution-free DI take them at the limit."
         )
         notes.append(Note(code="censored", message=message))
     return notes
@@ -173,7 +171,6 @@ def missing_caution(counts: Counts, missing: Counts) -> list[Note]:
         return []
     message = (
         f"Values are missing mostly among the {'cases' if rates[1] > rates[0] else 'controls'} ({rates[1]:.0%} of "
-        "cases, "
-        f"{rates[0]:.0%} of controls). If the reason is tied to the value, every figure here is biased."
+        f"cases, {rates[0]:.0%} of controls). If the reason is tied to the value, every figure here is biased."
     )
     return [Note(code="missing_imbalance", message=message)]

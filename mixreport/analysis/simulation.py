@@ -120,8 +120,7 @@ def run_simulation(spec: SimulationSpec, progress: Progress) -> Simulation:
         )
     return Simulation(
         **heading(
-            spec,
-            "The simulation study of Lourens et al., rerun" if spec.paper else "Simulation of a normal mixture",
+            spec, "The simulation study of Lourens et al., rerun" if spec.paper else "Simulation of a normal mixture"
         ),
         synthetic=True,
         paper=spec.paper,

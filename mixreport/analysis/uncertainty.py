@@ -111,7 +111,5 @@ def change(first: Interval, second: Interval) -> Interval:
     )
     gap = value2 - value1
     return Interval(
-        value=gap,
-        low=gap - np.hypot(value2 - low2, high1 - value1),
-        high=gap + np.hypot(high2 - value2, value1 - low1),
+        value=gap, low=gap - np.hypot(value2 - low2, high1 - value1), high=gap + np.hypot(high2 - value2, value1 - low1)
     )

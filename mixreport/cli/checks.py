@@ -16,8 +16,7 @@ DataFlag = flag(Path, "The data, which a saved R object does not need: it holds 
 def validate(
     context: typer.Context,
     result: Annotated[
-        Path,
-        typer.Argument(help="A saved mixEM or Mclust object, or a table of estimates.", metavar="R_RESULT"),
+        Path, typer.Argument(help="A saved mixEM or Mclust object, or a table of estimates.", metavar="R_RESULT")
     ],
     values: Annotated[Path | None, typer.Argument(help="The same as --data.", metavar="[DATA]")] = None,
     data: DataFlag = None,
@@ -61,10 +60,7 @@ def _check_r() -> list[tuple[str, bool | None, str]]:
         check = cross_check(session, fit(np.random.default_rng(1).normal(size=200) + 5 * (np.arange(200) % 2)), 1)
     lines: list[tuple[str, bool | None, str]] = [(part, True, session.versions[part]) for part in parts[:2]]
     cure = "" if check.status == "agree" else ' In R, run install.packages("mixtools").'
-    return [
-        *lines,
-        ("mixtools", not cure, f"{session.versions['mixtools']}. On a trial fit: {check.detail}{cure}"),
-    ]
+    return [*lines, ("mixtools", not cure, f"{session.versions['mixtools']}. On a trial fit: {check.detail}{cure}")]
 
 
 def _check_pdf() -> list[tuple[str, bool | None, str]]:

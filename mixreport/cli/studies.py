@@ -11,11 +11,7 @@ from mixreport.cli.options import flag
 from mixreport.errors import InputError
 
 Data = Annotated[Path, typer.Argument(help="CSV, TSV, Excel, SPSS, Stata, SAS, R or Parquet.", metavar="DATA")]
-By = flag(
-    list[str],
-    "Strata: a column's levels, or windows as in 'age=40-42,50-52'. Repeat to cross.",
-    metavar="COL",
-)
+By = flag(list[str], "Strata: a column's levels, or windows as in 'age=40-42,50-52'. Repeat to cross.", metavar="COL")
 Covariates = flag(
     list[str],
     "A column to compare between the groups, such as age. Repeats.",
@@ -54,12 +50,7 @@ Top = flag(int, "How many markers to plot and export. Default: 12.", metavar="N"
 Paper = flag(bool, "Rerun all 36 settings of Lourens et al.", "--paper")
 Blind = flag(bool, "Fit as a user must, without the true values as the start.", "--blind")
 Sizes = flag(
-    list[int],
-    "A sample size; repeat for more. Default: 100, 200 and 500.",
-    "--sizes",
-    "--size",
-    "-n",
-    metavar="N",
+    list[int], "A sample size; repeat for more. Default: 100, 200 and 500.", "--sizes", "--size", "-n", metavar="N"
 )
 Compared = flag(
     list[str],

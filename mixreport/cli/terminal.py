@@ -38,11 +38,7 @@ def working() -> Iterator[Callable[[str, int, int], None]]:
     """A progress bar if stderr is a terminal, and then the warnings raised meanwhile as plain lines."""
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     bar = Progress(
-        *columns,
-        console=Console(stderr=True),
-        transient=True,
-        disable=not sys.stderr.isatty(),
-        redirect_stdout=False,
+        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty(), redirect_stdout=False
     )
     with warnings.catch_warnings(record=True) as caught, bar:
         warnings.simplefilter("always", MixreportWarning)
@@ -126,10 +122,7 @@ def _show_screen(screen: Screen, notices: list[str]) -> None:
         table["status"],
         strict=True,
     )
-    _table(
-        ["Rank", "Marker", "Score", "FDR", "Status"],
-        (row for row, _ in zip(columns, range(10), strict=False)),
-    )
+    _table(["Rank", "Marker", "Score", "FDR", "Status"], (row for row, _ in zip(columns, range(10), strict=False)))
 
 
 def _show_simulation(simulation: Simulation) -> None:
@@ -141,10 +134,7 @@ def _show_simulation(simulation: Simulation) -> None:
         )
     say("Relative bias (relative MCSD), blank where the true value is zero:")
     names = [cell.parameter for cell in simulation.cells[:5]]
-    _table(
-        ["Case", "n", "Method", "Failed", *names],
-        [[*key, *cells] for key, cells in rows.items()][-_MOST_ROWS:],
-    )
+    _table(["Case", "n", "Method", "Failed", *names], [[*key, *cells] for key, cells in rows.items()][-_MOST_ROWS:])
     if len(rows) > _MOST_ROWS:
         say(f"and {len(rows) - _MOST_ROWS} more in bias.csv")
 

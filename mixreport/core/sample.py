@@ -11,15 +11,7 @@ from mixreport.errors import InputError
 
 LEFT, EXACT, RIGHT = -1, 0, 1
 UNKNOWN, CONTROL, CASE = -1, 0, 1
-_SIDE_NAMES = {
-    "left": LEFT,
-    "<": LEFT,
-    "none": EXACT,
-    "exact": EXACT,
-    "": EXACT,
-    "right": RIGHT,
-    ">": RIGHT,
-}
+_SIDE_NAMES = {"left": LEFT, "<": LEFT, "none": EXACT, "exact": EXACT, "": EXACT, "right": RIGHT, ">": RIGHT}
 
 
 @dataclass(frozen=True, eq=False)

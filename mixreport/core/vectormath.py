@@ -73,8 +73,4 @@ def mix(first: float, second: float, odds: float) -> tuple[float, float, float]:
     ratio = odds * (1.0 + odds) * inverse  # log1p(odds) = 2 atanh(odds / (2 + odds))
     series = _degree_seven(_ATANH, ratio * ratio)
     leads = first > second
-    return (
-        (first if leads else second) + ratio * series,
-        major if leads else minor,
-        minor if leads else major,
-    )
+    return ((first if leads else second) + ratio * series, major if leads else minor, minor if leads else major)

@@ -27,11 +27,7 @@ def distance_at(b: Array) -> Cecf:
 
 
 def fit_cecf(
-    sample: Sample,
-    family: Family,
-    errors: bool = False,
-    start: Array | None = None,
-    b: float | str = "determinant",
+    sample: Sample, family: Family, errors: bool = False, start: Array | None = None, b: float | str = "determinant"
 ) -> Fits:
     """`b` is a number for standardised data, or the criterion that chooses it: "determinant" or "trace"."""
     fixed = isinstance(b, numbers.Real) and 0 < float(b) < np.inf

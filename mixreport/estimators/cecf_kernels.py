@@ -31,13 +31,7 @@ class Cecf(NamedTuple):
 @inline
 def _derivatives(m0: float, m1: float, m2: float, m3: float, m4: float, precision: float) -> tuple[float, ...]:
     """K's derivatives of order 0 to 4, from K times the powers 0 to 4 of (distance × precision)."""
-    return (
-        m0,
-        -m1,
-        m2 - precision * m0,
-        3 * precision * m1 - m3,
-        m4 - 6 * precision * m2 + 3 * precision**2 * m0,
-    )
+    return (m0, -m1, m2 - precision * m0, 3 * precision * m1 - m3, m4 - 6 * precision * m2 + 3 * precision**2 * m0)
 
 
 @helper
@@ -161,19 +155,12 @@ def improve_b(theta: Array, facts: Array, trace: bool, b: Array, work: Array) ->
     for row in range(len(b)):
         if facts[row, STATUS] != 0:
             continue
-        log_b, lowest, highest = (
-            math.log(b[row]),
-            2 * min(theta[row, 3], theta[row, 4]) - 4,
-            math.log(LARGEST_B),
-        )
+        log_b, lowest, highest = (math.log(b[row]), 2 * min(theta[row, 3], theta[row, 4]) - 4, math.log(LARGEST_B))
         for _ in range(12):
             slope = bend = 0.0
             for shift in range(-1, 2):
                 value = _criterion(theta[row], log_b + shift * width, trace, work)
-                slope, bend = (
-                    slope + shift * value / (2 * width),
-                    bend + (3 * shift * shift - 2) * value / width**2,
-                )
+                slope, bend = (slope + shift * value / (2 * width), bend + (3 * shift * shift - 2) * value / width**2)
             if not abs(slope) < math.inf:
                 break
             moved = min(max(log_b - slope / max(bend, abs(slope), 1e-9), lowest), highest)

@@ -123,20 +123,12 @@ def _checked(grid: ArrayLike, fewest: int, signed: bool) -> Array:
 
 
 def fit_decf(
-    sample: Sample,
-    family: Family,
-    errors: bool = False,
-    start: Array | None = None,
-    grid: ArrayLike = DECF_GRID,
+    sample: Sample, family: Family, errors: bool = False, start: Array | None = None, grid: ArrayLike = DECF_GRID
 ) -> Fits:
     return _fit_on_grid(sample, family, errors, start, 1j * _checked(grid, 3, signed=False))
 
 
 def fit_mgf(
-    sample: Sample,
-    family: Family,
-    errors: bool = False,
-    start: Array | None = None,
-    grid: ArrayLike = MGF_GRID,
+    sample: Sample, family: Family, errors: bool = False, start: Array | None = None, grid: ArrayLike = MGF_GRID
 ) -> Fits:
     return _fit_on_grid(sample, family, errors, start, _checked(grid, 5, signed=True) + 0j)

@@ -13,17 +13,7 @@ from mixreport.core.fit import Fits
 from mixreport.core.sample import Sample, as_numbers
 from mixreport.errors import InputError
 from mixreport.estimators.likelihood import loglik_at
-from mixreport.estimators.prepared import (
-    COUNT,
-    SIZE,
-    SPREAD,
-    STATUS,
-    VALUE,
-    Prepared,
-    coarsen,
-    prepare,
-    restore,
-)
+from mixreport.estimators.prepared import COUNT, SIZE, SPREAD, STATUS, VALUE, Prepared, coarsen, prepare, restore
 from mixreport.estimators.spikes import spikes_among
 from mixreport.estimators.weibull_moments import MOST_SOLUTIONS, solve_grid
 
@@ -58,10 +48,7 @@ class _Scanner:
         # Dividing by the largest value keeps the third moment from overflowing.
         logs = prepared.points[:, VALUE] * self.spread[:, None]
         top = logs.max(axis=1)
-        values, shares = (
-            np.exp(logs - top[:, None]),
-            prepared.points[:, COUNT] / prepared.facts[:, SIZE, None],
-        )
+        values, shares = (np.exp(logs - top[:, None]), prepared.points[:, COUNT] / prepared.facts[:, SIZE, None])
         first, second, third = ((shares * values**power).sum(axis=1) for power in (1, 2, 3))
         self.moments = np.column_stack([second / first**2, third / first**3])
         self.log_mean = top + np.log(first)

@@ -17,6 +17,7 @@ from numba.extending import overload
 from mixreport.core.arrays import Array
 from mixreport.core.findings import Status
 from mixreport.core.jit import HELPER_OPTIONS, Function, helper, kernel
+from mixreport.core.vectormath import fast_exp
 from mixreport.estimators.linear import factorise, solve
 from mixreport.estimators.prepared import SIZE, STATUS, Prepared
 from mixreport.estimators.spikes import LOG_NEEDLE, is_spike, narrow_holding
@@ -27,6 +28,8 @@ MOST_STEPS = 400
 # The last step is still taken, so the error left is about the square of this.
 TOLERANCE = 1e-5
 _REVISITED = -1
+# A component this much narrower, on under three values, is on its way to a spike.
+_LOG_HOPELESS = math.log(0.08)
 # What ends a climb early: nothing, a likelihood's collapse, or a distance's variance landing on zero.
 NO_GUARD, LIKELIHOOD_GUARD, DISTANCE_GUARD = 0, 1, 2
 
@@ -78,7 +81,9 @@ def _stride(change: Array, inverse1: float, inverse2: float) -> float:
 def _lost(theta: Array, size: float, guard: int) -> int:
     if guard != NO_GUARD:
         log_ratio = -abs(theta[3] - theta[4])
-        if log_ratio < LOG_NEEDLE and (guard == DISTANCE_GUARD or narrow_holding(theta, size) < 4):
+        if (log_ratio < LOG_NEEDLE and guard == DISTANCE_GUARD) or (
+            log_ratio < _LOG_HOPELESS and narrow_holding(theta, size) < 3
+        ):
             return Status.collapsed.value
         if abs(theta[0]) > 3 and size * math.exp(-abs(theta[0])) < 0.2:
             return Status.one_component.value
@@ -90,7 +95,7 @@ def _near_any(theta: Array, optima: Array, known: int, inverse1: float, inverse2
     for index in range(known):
         for axis in range(5):
             change[axis] = theta[axis] - optima[index, axis]
-        if _stride(change, inverse1, inverse2) < 0.08:
+        if _stride(change, inverse1, inverse2) < 0.2:
             return True
     return False
 
@@ -105,14 +110,7 @@ def _search(
     best: Array,
     work: Array,
 ) -> None:
-    here, there, system, theta, trial, change = (
-        work[:7],
-        work[7:14],
-        work[14:20],
-        work[20],
-        work[21],
-        work[22],
-    )
+    here, there, system, theta, trial, change = (work[:7], work[7:14], work[14:20], work[20], work[21], work[22])
     guard, first_free, damping_at_start, least_damping = plan
     optima, step = work[23:], system[GRADIENT]
     for row in range(len(facts)):
@@ -144,7 +142,7 @@ def _search(
                 was_undamped = damping == 0
                 while not _propose(here, damping, first_free, system) and damping < 1e12:
                     damping = max(3 * damping, least_damping) if damping > 0 else resumed
-                inverse1, inverse2 = math.exp(-theta[3]), math.exp(-theta[4])
+                inverse1, inverse2 = fast_exp(-theta[3]), fast_exp(-theta[4])
                 stride = _stride(step, inverse1, inverse2)
                 if not stride < math.inf or damping >= 1e12:
                     break
@@ -158,18 +156,14 @@ def _search(
                     break
                 # So near an optimum, rounding can hide the gain.
                 trusted = stride < (1e-3 if damping == 0 else 1e-5)
-                if damping < 0.01 and _near_any(trial, optima, known, inverse1, inverse2, change):
+                if damping < 0.03 and _near_any(trial, optima, known, inverse1, inverse2, change):
                     status = _REVISITED
                     break
             if status == Status.converged.value:
                 for axis in range(5):
                     optima[known, axis] = trial[axis]
                     value += 0.5 * here[GRADIENT, axis] * step[axis]
-                optima[known + 1, 0], optima[known + 1, 1], optima[known + 1, 2] = (
-                    -trial[0],
-                    trial[2],
-                    trial[1],
-                )
+                optima[known + 1, 0], optima[known + 1, 1], optima[known + 1, 2] = (-trial[0], trial[2], trial[1])
                 optima[known + 1, 3], optima[known + 1, 4] = trial[4], trial[3]
                 known += 2 if guard != NO_GUARD and target.exchangeable else 1
                 if guard != NO_GUARD and is_spike(trial, points, facts, row):

@@ -20,14 +20,7 @@ PAPER_STEPS = 10_000
 
 @kernel
 def em_steps(
-    target: Likelihood,
-    points: Array,
-    facts: Array,
-    theta: Array,
-    most: int,
-    tolerance: float,
-    pull: float,
-    out: Array,
+    target: Likelihood, points: Array, facts: Array, theta: Array, most: int, tolerance: float, pull: float, out: Array
 ) -> Array:
     """Step each row's theta until no weight, mean or variance moves by `tolerance` in the data's units.
 
@@ -36,12 +29,7 @@ def em_steps(
     """
     ended = np.empty((len(facts), 2))
     for row in range(len(facts)):
-        here, size, spread, penalty = (
-            theta[row],
-            facts[row, SIZE],
-            facts[row, SPREAD],
-            target.variance_penalty,
-        )
+        here, size, spread, penalty = (theta[row], facts[row, SIZE], facts[row, SPREAD], target.variance_penalty)
         ended[row, 0], ended[row, 1], change = math.nan, facts[row, STATUS], math.inf
         for step in range(most + 1 if facts[row, STATUS] == 0 else 0):
             share = weights(here[0])[1]

@@ -18,8 +18,8 @@ from mixreport.core.sample import Sample
 
 # MERGED counts the further distinct values that a point of a coarse stand-in speaks for.
 VALUE, COUNT, CODE, MERGED, SCRATCH = range(5)
-# A code is side + 3 × (label + 1), with the side as below; 0 is an exact, unlabelled value.
-AT, ABOVE, BELOW = 0, 1, 2
+# A code is side + 3 × (label + 1), where a side is AT, ABOVE or (2) below its value. So 0 is exact and unlabelled.
+AT, ABOVE = 0, 1
 LENGTH, SIZE, CENTRE, SPREAD, EXACT_SIZE, STATUS, ROW, TOP_CODE = range(8)
 LANES = 8
 COARSE_FROM = 160

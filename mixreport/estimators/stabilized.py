@@ -135,10 +135,7 @@ def _prior_and_wide_density(theta: Array, slack: Array) -> tuple[Array, Array]:
     both, pooled = share * (1 - share), (1 - share) * np.exp(2 * log1) + share * np.exp(2 * log2)
     distance, unit = mean2 - mean1, np.sqrt(pooled)
     shape = _student2(distance / unit, GAP_PRIOR) * _student2(log2 - log1, RATIO_PRIOR) / unit
-    mean, log_sd = (
-        (mean1 + share * distance) / slack[:, :1],
-        0.5 * np.log(pooled + both * distance**2) / slack[:, 1:],
-    )
+    mean, log_sd = ((mean1 + share * distance) / slack[:, :1], 0.5 * np.log(pooled + both * distance**2) / slack[:, 1:])
     placing = np.exp(-0.5 * (mean**2 + log_sd**2)) / (2 * np.pi * slack.prod(axis=1, keepdims=True))
     return shape * np.exp(WEIGHT_PRIOR * np.log(both)), 2 * shape * _logistic(
         weight_logit, _WIDE_WEIGHT_SCALE
@@ -183,11 +180,7 @@ def _integrate(data: Prepared, family: Family, peak: Array, peak_covariance: Arr
 
     def score(theta: Array) -> tuple[Array, Array, Array]:
         prior, wide = _prior_and_wide_density(theta, slack)
-        return (
-            loglik_at(data, theta.mT, family),
-            prior,
-            _WIDE_DRAWS * wide + _PEAK_DRAWS * near_peak.density(theta),
-        )
+        return (loglik_at(data, theta.mT, family), prior, _WIDE_DRAWS * wide + _PEAK_DRAWS * near_peak.density(theta))
 
     first = np.concatenate([_wide_draws(slack), near_peak.draw(_AROUND_PEAK)], axis=2)
     scores = score(first)

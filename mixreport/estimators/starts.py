@@ -53,17 +53,10 @@ def _window_starts(points: Array, facts: Array, knots: Array, ends: Array, sums:
             wanted = knots[knot] * size
             while index < length - 1 and passed + points[row, COUNT, index] <= wanted:
                 count, value = points[row, COUNT, index], points[row, VALUE, index]
-                passed, total, squares = (
-                    passed + count,
-                    total + count * value,
-                    squares + count * value * value,
-                )
+                passed, total, squares = (passed + count, total + count * value, squares + count * value * value)
                 index += 1
             part, value = wanted - passed, points[row, VALUE, index]
-            sums[knot, 0], sums[knot, 1] = (
-                (total + part * value) / size,
-                (squares + part * value * value) / size,
-            )
+            sums[knot, 0], sums[knot, 1] = ((total + part * value) / size, (squares + part * value * value) / size)
         for start in range(len(ends)):
             low, high = ends[start, 0], ends[start, 1]
             share = knots[high] - knots[low]

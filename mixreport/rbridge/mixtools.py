@@ -28,9 +28,7 @@ def normalmix_em(session: RSession, values: Array, starts: Array, own_starts: in
         [np.isnan(runs[:, 6]), runs[:, 6] == 1], [Status.collapsed, Status.not_converged], Status.converged
     )
     return Fits(
-        Mixture(NORMAL, runs[:, :5]).rescaled(centre, spread),
-        runs[:, 5] - len(values) * np.log(spread),
-        status,
+        Mixture(NORMAL, runs[:, :5]).rescaled(centre, spread), runs[:, 5] - len(values) * np.log(spread), status
     )
 
 

@@ -93,8 +93,7 @@ class RSession:
                 alarm.join(0.05)
                 hung = alarm.finished.is_set()
                 raise self._lost(
-                    f"R gave no answer within {self.time_limit:g} s and was stopped." if hung else "R crashed.",
-                    hung,
+                    f"R gave no answer within {self.time_limit:g} s and was stopped." if hung else "R crashed.", hung
                 )
         finally:
             alarm.cancel()

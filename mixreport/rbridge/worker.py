@@ -29,10 +29,7 @@ def _start() -> tuple[Any, dict[str, str]]:
         }
     try:
         if not Path(situation.get_r_home() or "/no R").is_dir():
-            return None, {
-                "part": "R",
-                "error": f"R was not found. Install it ({_INSTALL_R}), or correct R_HOME.",
-            }
+            return None, {"part": "R", "error": f"R was not found. Install it ({_INSTALL_R}), or correct R_HOME."}
         from rpy2 import rinterface
 
         rinterface.initr()
@@ -42,10 +39,7 @@ def _start() -> tuple[Any, dict[str, str]]:
     try:
         rinterface.evalr(Path(__file__).with_name("mixtools.R").read_text())
     except Exception:
-        return None, {
-            "part": "mixtools",
-            "error": 'R cannot load mixtools. In R, run install.packages("mixtools").',
-        }
+        return None, {"part": "mixtools", "error": 'R cannot load mixtools. In R, run install.packages("mixtools").'}
     versions: Any = rinterface.evalr('c(as.character(getRversion()), as.character(packageVersion("mixtools")))')
     return rinterface, {"R": versions[0], "mixtools": versions[1], "rpy2": metadata.version("rpy2")}
 

@@ -47,8 +47,7 @@ def draft_study(data: Path, spec: Reading, folder: Path) -> str:
     lines += [
         "",
         *_setting(
-            "markers",
-            [each.name for each in columns if each.position not in left_out and each not in groupings],
+            "markers", [each.name for each in columns if each.position not in left_out and each not in groupings]
         ),
         "",
     ]
@@ -70,11 +69,6 @@ def draft_study(data: Path, spec: Reading, folder: Path) -> str:
     for key, value in examples.items():
         lines += _setting(key, value, off=True)
     lines += ["", "# By marker: detection limits, units, and names to print."]
-    for table, value in {
-        "floor": "0.5",
-        "ceiling": "5000",
-        "units": '"ng/mL"',
-        "names": '"Total tau"',
-    }.items():
+    for table, value in {"floor": "0.5", "ceiling": "5000", "units": '"ng/mL"', "names": '"Total tau"'}.items():
         lines += [f"# [{table}]", f"# tau = {value}"]
     return "\n".join(lines) + "\n"

@@ -23,11 +23,7 @@ from mixreport.read.table import Table, fold, from_frame, spell, split_cells, ti
 from mixreport.spec import decode
 
 R_SUFFIXES = (".rds", ".rda", ".rdata")
-_UNPACKERS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
+_UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
 def read_table(source: Path | pd.DataFrame, sheet: str | None, wanted: Iterable[str] = ()) -> Table:

@@ -97,10 +97,7 @@ def _turned(files: Files, spec: ScreenSpec, id_name: str) -> None:
     # The subjects' names go after the cells, so that one `take` lays out both.
     text = trimmed([table.columns[subject] for subject in subjects])
     places = np.column_stack(
-        [
-            len(table.text) + np.arange(len(subjects)),
-            subjects[:, None] + len(table.columns) * np.arange(count),
-        ]
+        [len(table.text) + np.arange(len(subjects)), subjects[:, None] + len(table.columns) * np.arange(count)]
     )
     numbers = (
         None

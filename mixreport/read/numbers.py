@@ -14,18 +14,7 @@ from mixreport.read.table import Table, fold
 # As a label, each of these is missing; the second set is missing only where a number should be.
 BLANK_WORDS = frozenset({"", "na", "n/a", "n.a.", "nan", "<na>", "null", ".", "?", "#n/a", "#null!", "\\n", "missing"})
 MISSING_WORDS = BLANK_WORDS | {"none", "-", "--", "---", "–", "—", "..", "n.a", "#na"}
-_UNDETECTED_WORDS = {
-    "nd",
-    "n.d.",
-    "blq",
-    "bql",
-    "bld",
-    "bdl",
-    "lod",
-    "not detected",
-    "undetectable",
-    "undetected",
-}
+_UNDETECTED_WORDS = {"nd", "n.d.", "blq", "bql", "bld", "bdl", "lod", "not detected", "undetectable", "undetected"}
 _LIMIT_WORDS = ("lod", "loq", "lloq", "llod", "dl", "mdl", "uloq", "ulod")
 _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _THOUSANDS_LIKE = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"

@@ -95,11 +95,7 @@ def where(dataset: Dataset, expression: str, rows: Array) -> Subset:
     parsed = _COMPARISON.fullmatch(expression)
     if parsed is None:
         raise InputError(f"--where {expression!r} is not a comparison. Write it like 'age >= 18' or 'sex == female'.")
-    column, test, right = (
-        dataset.column(_unquoted(parsed[1])),
-        "==" if parsed[2] == "=" else parsed[2],
-        parsed[3],
-    )
+    column, test, right = (dataset.column(_unquoted(parsed[1])), "==" if parsed[2] == "=" else parsed[2], parsed[3])
     is_number, ordered = re.fullmatch(_NUMBER, right), test not in ("==", "!=")
     if right[0] == "`" or (right[0] not in "'\"" and not is_number and dataset.has(right)):
         other = dataset.column(_unquoted(right))
@@ -111,10 +107,7 @@ def where(dataset: Dataset, expression: str, rows: Array) -> Subset:
             np.array([*map(level_key, each.levels.names), ""])[each.levels.index] for each in (column, other)
         )
         return Subset(
-            expression,
-            _OPERATORS[test](first, second) & (first != "") & (second != ""),
-            None,
-            [column, other],
+            expression, _OPERATORS[test](first, second) & (first != "") & (second != ""), None, [column, other]
         )
     # 007 and a value label are names, however much they look like numbers.
     named = re.match(r"0\d", right) or labelled_share(column.source)[column.position] > 0.5
@@ -124,9 +117,7 @@ def where(dataset: Dataset, expression: str, rows: Array) -> Subset:
         raise InputError(f"--where {expression!r}: {right!r} is neither a number (with a decimal point) nor a column.")
     level = column.levels.find(_unquoted(right))
     return among(
-        column,
-        [each for each in range(len(column.levels.names)) if (each == level) == (test == "==")],
-        expression,
+        column, [each for each in range(len(column.levels.names)) if (each == level) == (test == "==")], expression
     )
 
 

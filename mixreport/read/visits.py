@@ -15,8 +15,10 @@ from mixreport.read.numbers import Kind
 
 @dataclass(frozen=True, eq=False)
 class Subjects:
-    """`rows` has the row that stands for each subject. Where visits are averaged, `visits` lists all
-    of their rows and `owner` says whose each is."""
+    """`rows` has the row that stands for each subject.
+
+    Where visits are averaged, `visits` lists all of their rows and `owner` says whose each is.
+    """
 
     rows: Array
     visits: Array | None = None

@@ -56,6 +56,6 @@ def render_pdf(html: str) -> tuple[bytes, str | None]:
         return pdf, None
     return pdf, (
         f"No installed font can draw {' '.join(list(missing.characters)[:12])}, so the PDF shows boxes there. "
-        "Install one "
-        "(Debian or Ubuntu: apt install fonts-noto-cjk fonts-noto-core), then run `mixreport render` on this folder."
+        "Install one (Debian or Ubuntu: apt install fonts-noto-cjk fonts-noto-core), then run `mixreport render` on "
+        "this folder."
     )

@@ -38,9 +38,7 @@ _STYLE: Any = {
 def figure(
     height: float = 1.85, left: float = 0.16, bottom: float = 0.25
 ) -> Callable[[Callable[..., None]], Callable[..., str]]:
-    """Turn `draw(axes, ...)` into a function that returns the picture. Margins are in inches, as the layout
-    is fixed.
-    """
+    """Turn `draw(axes, ...)` into a function that returns the picture. The fixed margins are in inches."""
 
     def wrap(draw: Callable[..., None]) -> Callable[..., str]:
         @wraps(draw)
@@ -219,12 +217,7 @@ def recovery_by_size(axes: Any, plan: Plan) -> None:
     for place, curve in enumerate(plan.curves):
         sizes, chances = [point.size for point in curve.points], [point.value for point in curve.points]
         axes.plot(
-            sizes,
-            chances,
-            color=_SERIES[place],
-            linestyle=_DASHES[place],
-            marker=".",
-            label=f"DI {curve.case.di:.2f}",
+            sizes, chances, color=_SERIES[place], linestyle=_DASHES[place], marker=".", label=f"DI {curve.case.di:.2f}"
         )
     axes.axhline(plan.chance, color=CONTROL, linewidth=0.8, linestyle=_DASHES[2], label="Goal")
     axes.set(xscale="log", xlabel="Subjects", ylabel="Chance of recovery", ylim=(0, 1.02))

@@ -91,8 +91,7 @@ def test_the_mle_is_near_mixtools_stochastic_em(tmp_path):
     values = weibulls(1500)
     theirs = r_numbers(
         "set.seed(1); f <- mixtools::weibullRMM_SEM(read.csv(a[1])$x, lambda = c(.25, .75), shape = c(1.5, 1.5), "
-        "scale = c(1, 7), verb = FALSE); up <- order(f$scale);"
-        "c(f$lambda[up[2]], f$scale[up], f$shape[up])",
+        "scale = c(1, 7), verb = FALSE); up <- order(f$scale);c(f$lambda[up[2]], f$scale[up], f$shape[up])",
         saved(tmp_path, pd.DataFrame({"x": values})),
     )
     # Theirs averages a random chain, burn-in included, so it is only near the maximum.

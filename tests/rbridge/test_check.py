@@ -75,8 +75,8 @@ def test_exported_fits_work_in_mixtools_and_tables_in_read_csv(tmp_path):
     em = analysis.results.panels[0].estimate("em")
     loglik, se, rows, di = r_numbers(
         "library(mixtools); setwd(a[1]); f <- readRDS('fit-001-tau.rds'); summary(f); pdf(NULL); plot(f, density = "
-        "TRUE, ask = FALSE);"
-        "set.seed(1); b <- boot.se(f, B = 40); c(f$loglik, b$mu.se[2], nrow(read.csv('estimates.csv')), "
+        "TRUE, ask = FALSE);set.seed(1); b <- boot.se(f, B = 40); c(f$loglik, b$mu.se[2], "
+        "nrow(read.csv('estimates.csv')), "
         "read.csv('summary.csv')$di)",
         tmp_path,
     )

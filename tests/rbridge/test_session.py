@@ -104,8 +104,7 @@ def test_it_works_beside_the_users_own_rpy2_and_prints_nothing(tmp_path):
     done = python(
         "import rpy2.robjects as ro, mixreport; ro.r('set.seed(1); mine <- 7');"
         f"a = mixreport.analyze({str(saved(tmp_path, study_frame()))!r}, group='group', case='case', resamples=50, "
-        "trials=50);"
-        "print(a.summary.r_check[0], ro.r('mine')[0], list(ro.r('ls()')))",
+        "trials=50);print(a.summary.r_check[0], ro.r('mine')[0], list(ro.r('ls()')))",
         env=os.environ,
     )
     assert done.stdout == "agree 7.0 ['mine']\n", done.stderr

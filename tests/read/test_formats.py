@@ -95,8 +95,7 @@ def test_a_level_goes_by_its_value_label_or_its_code(tmp_path, write, suffix, ca
 def test_files_that_r_wrote(tmp_path):
     rscript(
         "a <- commandArgs(TRUE); d <- read.csv(a[1], stringsAsFactors = TRUE); other <- data.frame(x = 1:3); "
-        "setwd(a[2]);"
-        "saveRDS(d, 'd.rds'); save(d, other, file = 'd.RData'); write.table(d, 'd.txt')",
+        "setwd(a[2]);saveRDS(d, 'd.rds'); save(d, other, file = 'd.RData'); write.table(d, 'd.txt')",
         saved(tmp_path, FRAME.assign(dx=np.where(CASES, "ill", "well"))),
         tmp_path,
     )
