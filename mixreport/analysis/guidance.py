@@ -7,7 +7,7 @@ from mixreport.core.separation import disparity
 from mixreport.results import Band, Trial
 
 EXCELLENT, GOOD, POOR, EXCEPTION_FROM, ENOUGH = 0.80, 0.55, 0.30, 0.25, 200
-_MINOR_PART, _CLEARLY_BETTER, _MOST_FAILURES = 0.25, 0.95, 0.2
+_MINOR_PART, _CLEARLY_BETTER, _MOST_FAILURES = 0.25, 0.9, 0.2
 
 
 def printed(figure: float) -> float:

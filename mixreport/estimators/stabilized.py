@@ -23,7 +23,7 @@ from mixreport.core.parallel import blocks
 from mixreport.core.sample import Sample
 from mixreport.estimators.blind import search_from
 from mixreport.estimators.likelihood import likelihood_for, loglik_at
-from mixreport.estimators.newton import NO_GUARD, invert, search
+from mixreport.estimators.newton import LIKELIHOOD_GUARD, NO_GUARD, Optima, invert, search
 from mixreport.estimators.prepared import (
     COUNT,
     SIZE,
@@ -210,6 +210,10 @@ def fit_stabilized(sample: Sample, family: Family, errors: bool = False) -> Fits
     data = coarsen(prepare(Sample(family.to_axis(sample.values) * lean[:, None]), NORMAL))
     target = likelihood_for(sample, family, _PEAK_PENALTY)
     peaks = search_from(None, lambda rows, starts: search(target, rows, starts, NO_GUARD), data, family.standard)
+    # Even that penalty swells a very narrow group, so it is dropped wherever that leads to no spike.
+    bare = search(likelihood_for(sample, family), data, peaks.theta[:, None], LIKELIHOOD_GUARD, warm=True)
+    sound = bare.status == 0
+    peaks.update(sound, Optima(*(part[sound] for part in bare)))
     peak_covariance = invert(peaks.curvature + _PRIOR_CURVATURE)
     theta, covariance = np.zeros((len(sample), 5)), np.zeros((len(sample), 5, 5))
     status = prepared.facts[:, STATUS].astype(np.int8)

@@ -111,9 +111,7 @@ def _action(panels: list[Panel], labelled: bool) -> str:
             f"{'separates' if len(separating) == 1 else 'separate'} known groups, at least in part, but cannot "
             "reliably find them."
         )
-    if any(
-        note.code == "zeros_block_logs" for panel in panels if panel.verdict != "feasible" for note in panel.cautions
-    ):
+    if verdict != "feasible" and any(note.code == "zeros_block_logs" for panel in panels for note in panel.cautions):
         action += " First ask what the zeros in the data mean: they may have lowered a verdict."
     return action
 

@@ -55,3 +55,8 @@ def test_its_intervals_cover_at_low_di():
         table = fit(values, method="stabilized").matched(truth).tidy()
         covered.append((table["low"] <= truth.vector) & (truth.vector <= table["high"]))
     assert np.mean(covered, axis=0).min() >= 0.9
+
+
+def test_a_group_hundreds_of_times_narrower_keeps_its_own_sd():
+    sets = [mixture(2000, 0.89, (14, 1074), (11, 4386), seed)[0] for seed in range(9)]
+    assert fit_many(sets, method="stabilized")["sd1"].median() == pytest.approx(11, rel=0.2)
