@@ -17,13 +17,17 @@ from numba.extending import overload
 from mixreport.core.arrays import Array
 from mixreport.core.findings import Status
 from mixreport.core.jit import HELPER_OPTIONS, Function, helper, kernel
+from mixreport.core.mixture import EXCHANGED, EXCHANGED_SIGNS
 from mixreport.core.vectormath import fast_exp
 from mixreport.estimators.linear import factorise, solve
 from mixreport.estimators.prepared import SIZE, STATUS, Prepared
 from mixreport.estimators.spikes import LOG_NEEDLE, is_spike, narrow_holding
 
 GRADIENT, METRIC = 5, 6
-VALUE_AT = 5
+# A result is five lines of curvature, a line for the value and status, and a line of theta.
+VALUE_AT, THETA_AT = 5, 6
+# Where the work array keeps the latest result, and every optimum met so far.
+_FOUND, _OPTIMA = 23, 30
 MOST_STEPS = 400
 # The last step is still taken, so the error left is about the square of this.
 TOLERANCE = 1e-5
@@ -32,6 +36,13 @@ _REVISITED = -1
 _LOG_HOPELESS = math.log(0.08)
 # What ends a climb early: nothing, a likelihood's collapse, or a distance's variance landing on zero.
 NO_GUARD, LIKELIHOOD_GUARD, DISTANCE_GUARD = 0, 1, 2
+
+
+class Plan(NamedTuple):
+    guard: int
+    fix_weight: bool
+    first_damping: float
+    least_damping: float
 
 
 def evaluate(target: Any, points: Array, facts: Array, row: int, theta: Array, out: Array) -> float:
@@ -53,14 +64,14 @@ def objective(kind: type) -> Callable[[Function], Function]:
 
 
 @helper
-def _propose(here: Array, damping: float, first_free: int, system: Array) -> bool:
+def _propose(here: Array, damping: float, fix_weight: bool, system: Array) -> bool:
     """Put the damped Newton step in `system[GRADIENT]`. False if the damping is too weak to give one."""
     for row in range(5):
         for column in range(row + 1):
             system[row, column] = here[row, column]
         system[row, row] += damping * here[METRIC, row]
         system[GRADIENT, row] = here[GRADIENT, row]
-    if first_free:
+    if fix_weight:
         for row in range(5):
             system[row, 0] = 0.0
         system[0, 0], system[GRADIENT, 0] = 1.0, 0.0
@@ -100,19 +111,60 @@ def _near_any(theta: Array, optima: Array, known: int, inverse1: float, inverse2
     return False
 
 
+@helper
+def _climb(
+    target: Any, points: Array, facts: Array, row: int, start: Array, plan: Plan, known: int, work: Array
+) -> int:
+    """One climb's status. If it converges, its curvature, value and theta are left in `work[_FOUND:]`."""
+    here, there, system, found = work[:7], work[7:14], work[14:20], work[_FOUND:_OPTIMA]
+    theta, trial, change, step = work[20], work[21], work[22], system[GRADIENT]
+    for axis in range(5):
+        trial[axis] = start[axis]
+    # `resumed` is the damping to go back to when an undamped step fails.
+    value, trusted, stride, damping, resumed = -math.inf, False, 0.0, plan.first_damping, plan.least_damping
+    for _ in range(MOST_STEPS):
+        trial_value = evaluate(target, points, facts, row, trial, there)
+        if trial_value > value or (trusted and abs(trial_value) < math.inf):
+            here, there, theta, trial, value = there, here, trial, theta, trial_value
+            resumed = max(0.2 * damping, plan.least_damping) if damping > 0 else resumed
+            damping = 0.0 if damping < 0.01 * plan.least_damping or 0 < stride < 0.02 else 0.2 * damping
+            lost = _lost(theta, facts[row, SIZE], plan.guard)
+            if lost:
+                return lost
+        elif value == -math.inf:
+            break
+        else:
+            damping = max(6 * damping, plan.least_damping) if damping > 0 else resumed
+        was_undamped = damping == 0
+        while not _propose(here, damping, plan.fix_weight, system) and damping < 1e12:
+            damping = max(3 * damping, plan.least_damping) if damping > 0 else resumed
+        inverse1, inverse2 = fast_exp(-theta[3]), fast_exp(-theta[4])
+        stride = _stride(step, inverse1, inverse2)
+        if not stride < math.inf or damping >= 1e12:
+            break
+        for axis in range(5):
+            trial[axis] = theta[axis] + step[axis] / max(1.0, stride)
+        if stride < TOLERANCE and damping == 0:
+            for axis in range(5):
+                value += 0.5 * here[GRADIENT, axis] * step[axis]
+                found[THETA_AT, axis] = trial[axis]
+                for column in range(axis + 1):
+                    found[axis, column] = found[column, axis] = here[axis, column]
+            found[VALUE_AT, 0] = value
+            return Status.converged.value
+        if stride < 1e-9 and was_undamped:  # a saddle or a flat ridge, as where the components coincide
+            return Status.one_component.value
+        # So near an optimum, rounding can hide the gain.
+        trusted = stride < (1e-3 if damping == 0 else 1e-5)
+        if damping < 0.03 and _near_any(trial, work[_OPTIMA:], known, inverse1, inverse2, change):
+            return _REVISITED
+    return Status.not_converged.value
+
+
 @kernel
-def _search(
-    target: Any,
-    points: Array,
-    facts: Array,
-    starts: Array,
-    plan: tuple[int, int, float, float],
-    best: Array,
-    work: Array,
-) -> None:
-    here, there, system, theta, trial, change = (work[:7], work[7:14], work[14:20], work[20], work[21], work[22])
-    guard, first_free, damping_at_start, least_damping = plan
-    optima, step = work[23:], system[GRADIENT]
+def _search(target: Any, points: Array, facts: Array, starts: Array, plan: Plan, best: Array, work: Array) -> None:
+    found, optima, guarded = work[_FOUND:_OPTIMA], work[_OPTIMA:], plan.guard != NO_GUARD
+    theta = found[THETA_AT]
     for row in range(len(facts)):
         best[row, VALUE_AT, 0], best[row, VALUE_AT, 1] = -math.inf, facts[row, STATUS]
         if facts[row, STATUS] != 0:
@@ -121,59 +173,20 @@ def _search(
         for start in range(starts.shape[1]):
             if math.isnan(starts[row, start, 0]):
                 continue
-            for axis in range(5):
-                trial[axis] = starts[row, start, axis]
-            value, status, trusted, stride = -math.inf, Status.not_converged.value, False, 0.0
-            damping, resumed = damping_at_start, least_damping
-            for _ in range(MOST_STEPS):
-                trial_value = evaluate(target, points, facts, row, trial, there)
-                if trial_value > value or (trusted and abs(trial_value) < math.inf):
-                    here, there, theta, trial, value = there, here, trial, theta, trial_value
-                    resumed = max(0.2 * damping, least_damping) if damping > 0 else resumed
-                    damping = 0.0 if damping < 0.01 * least_damping or 0 < stride < 0.02 else 0.2 * damping
-                    lost = _lost(theta, facts[row, SIZE], guard)
-                    if lost:
-                        status = lost
-                        break
-                elif value == -math.inf:
-                    break
-                else:
-                    damping = max(6 * damping, least_damping) if damping > 0 else resumed
-                was_undamped = damping == 0
-                while not _propose(here, damping, first_free, system) and damping < 1e12:
-                    damping = max(3 * damping, least_damping) if damping > 0 else resumed
-                inverse1, inverse2 = fast_exp(-theta[3]), fast_exp(-theta[4])
-                stride = _stride(step, inverse1, inverse2)
-                if not stride < math.inf or damping >= 1e12:
-                    break
-                for axis in range(5):
-                    trial[axis] = theta[axis] + step[axis] / max(1.0, stride)
-                if stride < TOLERANCE and damping == 0:
-                    status = Status.converged.value
-                    break
-                if stride < 1e-9 and was_undamped:  # a saddle or a flat ridge, as where the components coincide
-                    status = Status.one_component.value
-                    break
-                # So near an optimum, rounding can hide the gain.
-                trusted = stride < (1e-3 if damping == 0 else 1e-5)
-                if damping < 0.03 and _near_any(trial, optima, known, inverse1, inverse2, change):
-                    status = _REVISITED
-                    break
+            status = _climb(target, points, facts, row, starts[row, start], plan, known, work)
             if status == Status.converged.value:
+                # Later climbs stop when they near this optimum, under either naming of its components.
                 for axis in range(5):
-                    optima[known, axis] = trial[axis]
-                    value += 0.5 * here[GRADIENT, axis] * step[axis]
-                optima[known + 1, 0], optima[known + 1, 1], optima[known + 1, 2] = (-trial[0], trial[2], trial[1])
-                optima[known + 1, 3], optima[known + 1, 4] = trial[4], trial[3]
-                known += 2 if guard != NO_GUARD and target.exchangeable else 1
-                if guard != NO_GUARD and is_spike(trial, points, facts, row):
+                    optima[known, axis] = theta[axis]
+                    optima[known + 1, axis] = theta[EXCHANGED[axis]] * EXCHANGED_SIGNS[axis]
+                known += 2 if guarded and target.exchangeable else 1
+                value = found[VALUE_AT, 0]
+                if guarded and is_spike(theta, points, facts, row):
                     status = Status.collapsed.value
                 elif value - 1e-12 * abs(value) > best[row, VALUE_AT, 0]:
-                    best[row, VALUE_AT, 0] = value
-                    for axis in range(5):
-                        best[row, 6, axis] = trial[axis]
-                        for column in range(axis + 1):
-                            best[row, axis, column] = best[row, column, axis] = here[axis, column]
+                    for line in range(7):
+                        for axis in range(5):
+                            best[row, line, axis] = found[line, axis]
             if status != _REVISITED:
                 outcome = min(outcome, status)
         best[row, VALUE_AT, 1] = outcome
@@ -206,17 +219,10 @@ def search(
     `warm` says that the starts are near their optima already, so the first step needs no damping.
     `stiff` allows the very light damping that a long, narrow valley needs.
     """
-    best = np.zeros((len(starts), 7, 5))
-    work = np.zeros((25 + 2 * starts.shape[1], 5))
-    _search(
-        target,
-        *prepared,
-        np.ascontiguousarray(starts),
-        (guard, int(fix_weight), 0.0 if warm else 0.6, 1e-11 if stiff else 1e-3),
-        best,
-        work,
-    )
-    return Optima(best[:, 6], best[:, VALUE_AT, 0], best[:, VALUE_AT, 1].astype(np.int8), best[:, :5])
+    plan = Plan(guard, fix_weight, first_damping=0.0 if warm else 0.6, least_damping=1e-11 if stiff else 1e-3)
+    best, work = np.zeros((len(starts), 7, 5)), np.zeros((_OPTIMA + 2 * starts.shape[1], 5))
+    _search(target, *prepared, np.ascontiguousarray(starts), plan, best, work)
+    return Optima(best[:, THETA_AT], best[:, VALUE_AT, 0], best[:, VALUE_AT, 1].astype(np.int8), best[:, :5])
 
 
 @kernel
