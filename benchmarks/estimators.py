@@ -37,9 +37,17 @@ def scaled_errors(fits: pd.DataFrame, truth: np.ndarray) -> np.ndarray:
     return np.minimum(*((((each - truth) / units) ** 2).mean(axis=1) for each in (kept, exchanged)))
 
 
-def stabilized(each: int = 1000) -> None:
+def stabilized() -> None:
+    # The peers' errors depend much on how often the variances alone drive the disparity, so two designs are run.
+    for thirds in (False, True):
+        print("A third each of means, variances and blends:" if thirds else "Mostly blends:")
+        _stabilized(thirds)
+
+
+def _stabilized(thirds: bool, each: int = 1000) -> None:
     rng, levels = np.random.default_rng(12), np.repeat([0.1, 0.3, 0.55, 0.8], each)
-    blends = np.clip(rng.uniform(-0.2, 1.2, len(levels)), 0, 1)
+    beyond = 1.0 if thirds else 0.2
+    blends = np.clip(rng.uniform(-beyond, 1 + beyond, len(levels)), 0, 1)
     truth = np.array([[rng.uniform(0.1, 0.9), 0, mean, 1, sd] for mean, sd in map(groups_at, levels, blends)])
     sets = [normal_mixture(rng, vector, (rng.integers(100, 501),)) for vector in truth]
     fits = {peer: fit_with(peer, sets) for peer in ("mixtools", "scikit-learn", "mclust")}

@@ -77,8 +77,8 @@ def di_interval(labelled: Mixture, draws: Array, sizes: Array, drawn_size: int) 
     top = 1.5 + 4 / np.sqrt(sizes.min()) / float(path.disparity)
     low = float(stretched(path, crossing(quantile(0.975), observed, 1.0)).disparity)
     high = float(stretched(path, crossing(quantile(0.025), observed, top)).disparity)
-    # A DI far below chance level would leave no interval at all.
-    floor = float(quantile(0.5)(np.zeros(1))[0])
+    # A DI far below chance level would leave next to no interval: it reaches at least the lower quartile of chance.
+    floor = float(quantile(0.25)(np.zeros(1))[0])
     return Interval(value=observed, low=min(low, observed), high=max(high, observed, floor))
 
 
