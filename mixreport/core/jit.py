@@ -22,8 +22,9 @@ OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
-# Helpers allocate nothing, so they can do without reference counting.
-HELPER_OPTIONS: Any = {**OPTIONS, "_nrt": False}
+# Helpers allocate nothing, so they can do without reference counting. They are always inlined: loops then
+# vectorise, and a kernel rounds alike whether it was just compiled or loaded from the cache.
+HELPER_OPTIONS: Any = {**OPTIONS, "_nrt": False, "forceinline": True}
 
 
 def _cache_folder() -> str:
@@ -72,8 +73,3 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compile a function that kernels call. From Python it runs as written."""
     return cast(Function, register_jitable(**HELPER_OPTIONS)(function))
-
-
-def inline(function: Function) -> Function:
-    """A helper that must melt into its caller's loop for that loop to vectorise."""
-    return cast(Function, register_jitable(forceinline=True, **HELPER_OPTIONS)(function))

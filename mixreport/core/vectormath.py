@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 from numpy.polynomial import Chebyshev, Polynomial
 
 from mixreport.core.arrays import Array
-from mixreport.core.jit import inline
+from mixreport.core.jit import helper
 
 LOG2_E = 1.4426950408889634
 LOG_SQRT_2PI = 0.9189385332046727
@@ -32,7 +32,7 @@ def _float_from_bits(typing_context: Any, bits: Any) -> Any:
     return types.float64(types.int64), generate
 
 
-@inline
+@helper
 def _degree_seven(terms: Array, x: float) -> float:
     # Estrin's scheme: its short chains of dependent steps run faster than Horner's one long chain.
     square = x * x
@@ -41,7 +41,7 @@ def _degree_seven(terms: Array, x: float) -> float:
     return low + (square * square) * high
 
 
-@inline
+@helper
 def fast_exp(x: float) -> float:
     """exp(x) to 1e-13 of its value. x is held within ±200, which keeps products clear of subnormals."""
     x = x if x > -200.0 else -200.0
@@ -54,13 +54,13 @@ def fast_exp(x: float) -> float:
     return total * _float_from_bits((np.int64(np.int32(whole)) + 1023) << 52)  # type: ignore[call-arg]
 
 
-@inline
+@helper
 def lesser_odds(first: float, second: float) -> float:
     """The smaller of e^first and e^second over the larger."""
     return fast_exp(-abs(first - second))
 
 
-@inline
+@helper
 def mix(first: float, second: float, odds: float) -> tuple[float, float, float]:
     """log(e^first + e^second), and the share of that sum that each term holds, given their `lesser_odds`.
 

@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from mixreport.core.arrays import Array
-from mixreport.core.jit import helper, inline, kernel
+from mixreport.core.jit import helper, kernel
 from mixreport.core.vectormath import fast_exp
 from mixreport.estimators.distance import assemble, project
 from mixreport.estimators.likelihood import weights
@@ -28,7 +28,7 @@ class Cecf(NamedTuple):
     exchangeable: bool = True
 
 
-@inline
+@helper
 def _derivatives(m0: float, m1: float, m2: float, m3: float, m4: float, precision: float) -> tuple[float, ...]:
     """K's derivatives of order 0 to 4, from K times the powers 0 to 4 of (distance × precision)."""
     return (m0, -m1, m2 - precision * m0, 3 * precision * m1 - m3, m4 - 6 * precision * m2 + 3 * precision**2 * m0)

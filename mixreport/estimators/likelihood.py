@@ -7,7 +7,7 @@ import numpy as np
 
 from mixreport.core.arrays import Array
 from mixreport.core.families import GUMBEL, Family
-from mixreport.core.jit import helper, inline, kernel
+from mixreport.core.jit import helper, kernel
 from mixreport.core.sample import Sample
 from mixreport.core.vectormath import LOG_SQRT_2PI, fast_exp, lesser_odds, mix
 from mixreport.estimators.newton import GRADIENT, METRIC, objective
@@ -28,7 +28,7 @@ def likelihood_for(sample: Sample, family: Family, variance_penalty: float = 0.0
     return Likelihood(family.standard is GUMBEL, coded, sample.labels is None, variance_penalty)
 
 
-@inline
+@helper
 def weights(log_odds: float) -> tuple[float, float, float, float]:
     """Both weights and their logs, from the logit of the second."""
     total, first, second = mix(0.0, log_odds, lesser_odds(0.0, log_odds))
@@ -92,7 +92,7 @@ def _add_plain_normal(points: Array, row: int, length: int, theta: Array, out: A
     return total
 
 
-@inline
+@helper
 def _log_density(gumbel: bool, z: float) -> float:
     return z - fast_exp(z) if gumbel else -0.5 * z * z - LOG_SQRT_2PI
 
@@ -186,7 +186,7 @@ def _evaluate(target: Likelihood, points: Array, facts: Array, row: int, theta: 
     return total
 
 
-@inline
+@helper
 def _loglik(gumbel: bool, points: Array, row: int, length: int, theta: Array) -> float:
     values, counts, odds = points[row, VALUE], points[row, COUNT], points[row, SCRATCH]
     _, _, log1, log2 = weights(theta[0])

@@ -1,10 +1,10 @@
 """Symmetric 5 × 5 systems. At this size a LAPACK call costs more than the arithmetic."""
 
 from mixreport.core.arrays import Array
-from mixreport.core.jit import inline
+from mixreport.core.jit import helper
 
 
-@inline
+@helper
 def factorise(matrix: Array) -> bool:
     """L D Lᵀ in place from the lower triangle, leaving 1/D on the diagonal. False unless positive definite."""
     for column in range(5):
@@ -21,7 +21,7 @@ def factorise(matrix: Array) -> bool:
     return True
 
 
-@inline
+@helper
 def solve(factors: Array, vector: Array) -> None:
     """Overwrite `vector` with the solution, given the output of `factorise`."""
     for row in range(1, 5):

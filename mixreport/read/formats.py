@@ -135,11 +135,10 @@ def _sheets(path: Path) -> dict[str, Callable[[], Table]]:
 
     if zipfile.is_zipfile(path):
         _check_workbook(path)
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
 
     def read(title: str) -> Table:
-        sheet = workbook.get_sheet_by_name(title)
+        sheet = workbook.get_sheet_by_name(title, load_merged_cells=path.suffix.lower() != ".ods")
         rows = sheet.to_python(skip_empty_area=False)
         # A label merged down over several rows belongs to each of them.
         for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():

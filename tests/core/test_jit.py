@@ -36,3 +36,13 @@ def test_importing_loads_nothing_heavy():
         "set(sys.modules))"
     )
     assert python(code).stdout == "set()\n"
+
+
+def test_fresh_and_cached_code_give_the_very_same_digits(tmp_path):
+    code = (
+        "import numpy, mixreport; print(mixreport.fit_many(numpy.random.default_rng(0).normal(size=(20, "
+        "200))).to_csv())"
+    )
+    fresh, cached = (python(code, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}) for _ in range(2))
+    assert "converged" in fresh.stdout
+    assert fresh.stdout == cached.stdout
