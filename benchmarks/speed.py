@@ -128,6 +128,11 @@ def fits() -> None:
     }
     print(pd.DataFrame(table | {"scipy over it": median["scipy"] / median}).round(3).to_string())
 
+    whole = [matrix for _, matrix in paper_grid(3, each=1000)]
+    stacks = [np.vstack(whole[size::3]) for size in range(3)]
+    pairs = [[many(stacks, workers=workers) for workers in (1, 2)] for _ in range(3)]
+    print(f"Two cores over one, at 12,000 rows a call: {np.median([one / two for one, two in pairs]):.2f}")
+
     sets = list(weibull_example(RNG, (12, 409)))
     ours = (
         seconds(

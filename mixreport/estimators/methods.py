@@ -65,7 +65,9 @@ def _given(method: str, family: Family, sample: Sample, options: dict[str, Any])
 def fit_rows(sample: Sample, method: str, family: Family, workers: Workers = SERIAL, **options: Any) -> Fits:
     """Fit each row, in blocks of bounded memory."""
     options = _given(method, family, sample, options)
-    tasks = [(sample[rows], method, family, False, options) for rows in blocks(*sample.values.shape)]
+    count, width = sample.values.shape
+    # Half-size blocks: a prepared data set is several times its values, and should stay in cache.
+    tasks = [(sample[rows], method, family, False, options) for rows in blocks(count, 2 * width)]
     return Fits.joined(list(workers.map(_estimate, tasks)))
 
 
