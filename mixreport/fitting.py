@@ -129,7 +129,7 @@ def _start_vector(start: Any, family: Family) -> Array | None:
     numbers = as_numbers(given, "start")
     if numbers.shape == (5,):
         with np.errstate(all="ignore"):
-            vector = np.hstack([numbers[0], *family.from_params(numbers[1:3], numbers[3:])])
+            vector = Mixture.from_params(family, numbers).vector
         if np.isfinite(vector).all() and 0 < vector[0] < 1 and (vector[3:] > 0).all():
             return vector
     raise InputError(f"start needs {', '.join(names)}, with the weight between 0 and 1 and spreads above zero.")

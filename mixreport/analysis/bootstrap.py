@@ -6,7 +6,7 @@ import numpy as np
 
 from mixreport.analysis.replicate import Arrays, Stream, percentiles, replicate
 from mixreport.core.fit import Fit
-from mixreport.core.mixture import PARAMETERS, Mixture
+from mixreport.core.mixture import Mixture
 from mixreport.core.sample import Sample
 from mixreport.errors import InputError
 from mixreport.estimators.methods import fit_rows
@@ -34,12 +34,8 @@ def refits(fit: Fit, count: int, size: int, seed: int) -> Arrays:
 
 def limits_from(fit: Fit, draws: Arrays, size: int) -> dict[str, tuple[float, float, float]]:
     """Estimate and 95% percentile limits of each parameter and of φcc, from resamples of `size` values."""
-
-    def quantities(mixture: Mixture) -> dict[str, np.ndarray]:
-        return dict(zip(PARAMETERS, mixture.moments.T, strict=True)) | mixture.params
-
-    estimates = quantities(fit.mixture) | {"phi_cc": np.array(fit.phi_cc)}
-    drawn = quantities(Mixture(fit.mixture.family, draws["blind"])) | {"phi_cc": draws["phi_share"] * fit.n}
+    estimates = fit.mixture.quantities | {"phi_cc": fit.phi_cc}
+    drawn = Mixture(fit.mixture.family, draws["blind"]).quantities | {"phi_cc": draws["phi_share"] * fit.n}
     shrink = np.sqrt(size / fit.n)
     return {name: (float(value), *percentiles(drawn[name], float(value), shrink)) for name, value in estimates.items()}
 

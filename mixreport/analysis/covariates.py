@@ -11,7 +11,7 @@ from mixreport.errors import InputError
 from mixreport.estimators.labelled import fit_labelled
 from mixreport.read.cohort import Stratum
 from mixreport.read.columns import Column
-from mixreport.read.numbers import Kind
+from mixreport.read.numbers import mostly_numbers
 from mixreport.results import Balance, Note
 
 MOST_LEVELS, TRACKS = 30, 0.10
@@ -32,7 +32,7 @@ def covariate_in(column: Column, stratum: Stratum) -> Covariate:
     coded = len(column.levels.names) <= 2 or all(
         code not in (None, name) for code, name in zip(column.levels.codes, column.levels.names, strict=True)
     )
-    if not coded and (kinds == Kind.text).sum() <= (kinds == Kind.number).sum():
+    if not coded and mostly_numbers(kinds):
         values = column.source.measurements(column.checked_values(rows))
         return Covariate(column.name, stratum.subjects.gather(values, np.zeros(len(values), np.int8))[0], None)
     if len(column.levels.names) > MOST_LEVELS:

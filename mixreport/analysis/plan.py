@@ -69,12 +69,8 @@ def _from_pilot(spec: PlanSpec) -> tuple[Panel, Mixture, bool]:
     known = panel.estimate("labelled")
     if known is None or panel.family is None or panel.recovery is None:
         raise InputError(f"The pilot could not assess {panel.marker!r}: {panel.reason}")
-    family, own = (FAMILIES[panel.family], np.array([known.value(name) for name in panel.parameter_names], float))
-    return (
-        panel,
-        Mixture(family, np.hstack([spec.share or panel.recovery.share, *family.from_params(own[1:3], own[3:])])),
-        pilot.synthetic,
-    )
+    own = [spec.share or panel.recovery.share, *map(known.value, panel.parameter_names[1:])]
+    return panel, Mixture.from_params(FAMILIES[panel.family], np.array(own, float)), pilot.synthetic
 
 
 def run_plan(spec: PlanSpec, progress: Progress) -> Plan:

@@ -13,7 +13,7 @@ from mixreport.analysis.single_shapes import SHAPES, gains
 from mixreport.core.arrays import Array
 from mixreport.core.families import FAMILIES, Family
 from mixreport.core.findings import Status
-from mixreport.core.mixture import PARAMETERS, Mixture
+from mixreport.core.mixture import Mixture
 from mixreport.core.parallel import Workers, blocks
 from mixreport.core.sample import UNKNOWN, Sample, require_positive
 from mixreport.estimators.homogeneity import homogeneity_test
@@ -68,8 +68,7 @@ def screen_block(sample: Sample, labels: Array | None, family: Family) -> Arrays
         "status": status,
         "score": np.where(usable, bimodality * credible, np.nan),
         "n": size,
-        **dict(zip(PARAMETERS, mixture.moments.T, strict=True)),
-        **mixture.params,
+        **mixture.quantities,
         "loglik": fits.loglik,
         "phi_cc": np.where(fits.converged, phi, np.nan),
         "phi_excess": phi / size - weight**2 - (1 - weight) ** 2,
@@ -110,7 +109,7 @@ def rank_genes(
 def fitted(table: pd.DataFrame, family: Family) -> Mixture:
     """The mixtures in rows of the ranked table."""
     own = table[list(Mixture(family, np.ones(5)).params)].to_numpy(dtype=float)
-    return Mixture(family, np.column_stack([own[:, 0], *family.from_params(own[:, 1:3], own[:, 3:])]))
+    return Mixture.from_params(family, own)
 
 
 def run_screen(matrix: Matrix, spec: ScreenSpec, progress: Progress) -> tuple[Screen, pd.DataFrame]:

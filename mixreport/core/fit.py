@@ -10,7 +10,7 @@ from scipy.special import expit, logit, ndtri
 
 from mixreport.core.arrays import Array
 from mixreport.core.findings import FAILURES, Finding, Status
-from mixreport.core.mixture import EXCHANGED, EXCHANGED_SIGNS, PARAMETERS, Mixture
+from mixreport.core.mixture import EXCHANGED, EXCHANGED_SIGNS, Mixture
 from mixreport.core.sample import Sample, as_numbers, check_sides, require_positive
 from mixreport.errors import InputError
 
@@ -163,7 +163,7 @@ class Fit:
         )
         table = {}
         with np.errstate(invalid="ignore", over="ignore"):
-            for name, values in (dict(zip(PARAMETERS, around.moments.T, strict=True)) | around.params).items():
+            for name, values in around.quantities.items():
                 estimate, slope = values[0], (values[1:6] - values[6:]) / (2 * steps)
                 error = np.sqrt(slope @ covariance @ slope)
                 reach = np.array([-_Z95, _Z95]) * error

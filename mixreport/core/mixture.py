@@ -31,6 +31,12 @@ class Mixture:
         parts = np.broadcast_arrays(weight, location1, location2, scale1, scale2)
         return cls(family, np.stack(parts, axis=-1).astype(float))
 
+    @classmethod
+    def from_params(cls, family: Family, numbers: Array) -> Self:
+        """The inverse of `params`: the last axis holds its five numbers, in its order."""
+        parts = family.from_params(numbers[..., 1:3], numbers[..., 3:])
+        return cls(family, np.concatenate([numbers[..., :1], *parts], axis=-1))
+
     def __getitem__(self, index: Any) -> "Mixture":
         return Mixture(self.family, self.vector[index])
 
@@ -59,6 +65,11 @@ class Mixture:
         own = self.family.params(self.locations, self.scales)
         numbered = {f"{name}{side + 1}": pair[..., side] for name, pair in own.items() for side in (0, 1)}
         return {"weight": self.weight, **numbered}
+
+    @property
+    def quantities(self) -> dict[str, Any]:
+        """The `moments` by name, then any further `params`."""
+        return dict(zip(PARAMETERS, np.moveaxis(self.moments, -1, 0), strict=True)) | self.params
 
     @property
     def _pair(self) -> tuple[Array, Array, Array, Array]:

@@ -45,10 +45,11 @@ class Cohort:
     filters: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def keep(self, kept: Subset, wanted: Subset, reason: str) -> Subset:
-        if lost := int((kept.mask & ~wanted.mask).sum()):
+    def keep(self, kept: Subset, wanted: Array, reason: str) -> Subset:
+        """Narrow `kept` to the `wanted` rows, and count those lost under `reason`."""
+        if lost := int((kept.mask & ~wanted).sum()):
             self.left_out[reason] += lost
-        return selection.both(kept, wanted)
+        return replace(kept, mask=kept.mask & wanted)
 
 
 def select_cohort(dataset: Dataset, spec: Reading, by: tuple[str, ...] = (), keep_other_levels: bool = False) -> Cohort:
@@ -61,7 +62,7 @@ def select_cohort(dataset: Dataset, spec: Reading, by: tuple[str, ...] = (), kee
         if private := [column.name for column in subset.columns if names_an_id(column.name)]:
             subset = replace(subset, name=f"a condition on {private[0]}", conditions=None)
         cohort.filters.append(subset.name)
-        kept = cohort.keep(kept, subset, f"do not meet {subset.name}")
+        kept = selection.both(cohort.keep(kept, subset.mask, f"do not meet {subset.name}"), subset)
         cohort.roles += [(column, "selects rows") for column in subset.columns]
         if not kept.mask.any():
             raise InputError(f"No row of {dataset.data.table.name} is left after --where {expression!r}.")
@@ -73,7 +74,7 @@ def select_cohort(dataset: Dataset, spec: Reading, by: tuple[str, ...] = (), kee
     anywhere = np.any([subset.mask for subset in subsets], axis=0) if subsets else np.zeros(size, bool)
     if not anywhere.any():
         raise InputError(f"No row of {dataset.data.table.name} falls in any stratum of --by {listing(by)}.")
-    kept = cohort.keep(kept, Subset("", anywhere, [], []), "fall in no stratum")
+    kept = cohort.keep(kept, anywhere, "fall in no stratum")
     cohort.roles += [(column, "defines strata") for column in subsets[0].columns]
     if spec.id is not None:
         _count_subjects_once(cohort, dataset, spec, subsets, kept)
@@ -125,10 +126,8 @@ def _without_other_levels(cohort: Cohort, column: Column, kept: Subset) -> Subse
     for level, count in Counter(levels.index[other & kept.mask].tolist()).most_common(_MOST_NAMED):
         if count >= _FEWEST_NAMED:
             reason = f"are neither case nor control ({column.name} is {levels.names[level]})"
-            kept = cohort.keep(kept, Subset("", levels.index != level, [], []), reason)
-    return cohort.keep(
-        kept, Subset("", ~other, [], []), f"are neither case nor control ({column.name} is another level)"
-    )
+            kept = cohort.keep(kept, levels.index != level, reason)
+    return cohort.keep(kept, ~other, f"are neither case nor control ({column.name} is another level)")
 
 
 def _count_subjects_once(cohort: Cohort, dataset: Dataset, spec: Reading, subsets: list[Subset], kept: Subset) -> None:
@@ -136,12 +135,12 @@ def _count_subjects_once(cohort: Cohort, dataset: Dataset, spec: Reading, subset
     column, visit, times = dataset.column(spec.id), spec.visit or "first", None
     cohort.roles.append((column, "the ID"))
     cohort.ids, keys = column.ids, column.id_keys
-    kept = cohort.keep(kept, Subset("", keys != "", [], []), "have no ID")
+    kept = cohort.keep(kept, keys != "", "have no ID")
     if spec.time is not None:
         cohort.roles.append((dataset.column(spec.time), "orders visits"))
         if visit != "mean":
             times = visit_order(dataset.column(spec.time), np.flatnonzero(kept.mask))
-            kept = cohort.keep(kept, Subset("", ~np.isnan(times), [], []), f"have no {spec.time}")
+            kept = cohort.keep(kept, ~np.isnan(times), f"have no {spec.time}")
     used, repeats, changed = np.zeros(len(keys), bool), False, set[str]()
     for subset in subsets:
         rows = np.flatnonzero(subset.mask & kept.mask)
@@ -164,11 +163,11 @@ def _count_subjects_once(cohort: Cohort, dataset: Dataset, spec: Reading, subset
                 )
         changed |= switched
         repeats |= len(subjects.rows) < len(rows)
-        used[rows if visit == "mean" else subjects.rows] = True
+        used[subjects.all_rows] = True
         cohort.strata.append(
             Stratum(subset.name, subjects, subset.conditions if len(subjects.rows) == subset.mask.sum() else None)
         )
-    cohort.keep(kept, Subset("", used, [], []), "are other visits of a subject already counted")
+    cohort.keep(kept, used, "are other visits of a subject already counted")
     if repeats:
         order = f"in the order of {spec.time}" if spec.time else "in the order of the file"
         how = "the mean of their visits" if visit == "mean" else f"their {visit} visit, {order}"

@@ -43,6 +43,11 @@ class Levels:
     codes: list[str | None]
     spellings: list[list[str]]
 
+    @property
+    def row_keys(self) -> Array:
+        """Each row's level in the form that compares across columns; "" where it is missing."""
+        return np.array([*map(level_key, self.names), ""])[self.index]
+
     def lookup(self, wanted: str) -> int | None:
         for keys in ([level_key(name) for name in self.names], self.codes):
             if level_key(wanted) in keys:
@@ -234,7 +239,7 @@ class Dataset:
         if self.sheet is None or not (self.sheet.table.has(name) and self.data.table.has(name)):
             return self.column(name)
         own, sheet = self.column(name), Column(self.sheet, self.sheet.table.find(name), self.joined)
-        first, second = (np.array([*map(level_key, each.levels.names), ""])[each.levels.index] for each in (own, sheet))
+        first, second = own.levels.row_keys, sheet.levels.row_keys
         clash = (first != second) & (first != "") & (second != "")
         if clash.any():
             (here, says), (there, other) = own.cell(int(clash.argmax())), sheet.cell(int(clash.argmax()))

@@ -13,7 +13,7 @@ from mixreport.errors import InputError, listing
 from mixreport.read.cohort import Cohort, select_cohort
 from mixreport.read.columns import Column, Dataset, Source
 from mixreport.read.formats import read_table
-from mixreport.read.numbers import Kind, parse_numbers
+from mixreport.read.numbers import Kind, parse_numbers, sides_of
 from mixreport.read.roles import names_subjects
 from mixreport.read.study import Data, Files, choose_markers, join_labels, open_data
 from mixreport.read.table import Table, fold, trimmed
@@ -137,8 +137,8 @@ def read_matrix(data: Data, metadata: Data | None, spec: ScreenSpec) -> Matrix:
         raise InputError("--markers must name genes of the matrix, not columns of the labels sheet.")
     subjects, positions = cohort.strata[0].subjects, [column.position for column in columns]
     values, kinds = source.measurements(source.numbers.values.T[positions]), source.numbers.kinds.T[positions]
-    sides = (kinds == Kind.above).astype(np.int8) - (kinds == Kind.below)
-    rows = subjects.rows if subjects.visits is None else subjects.visits
+    sides = sides_of(kinds)
+    rows = subjects.all_rows
     problems = {
         int(gene): str(columns[gene].complaint(rows))
         for gene in np.flatnonzero((kinds[:, rows] > Kind.above).any(axis=1))

@@ -43,6 +43,15 @@ class Numbers:
     plain: Array
 
 
+def sides_of(kinds: Array) -> Array:
+    """−1 for a cell such as `<5`, 1 for one such as `>5`, and 0 for the rest."""
+    return (kinds == Kind.above).astype(np.int8) - (kinds == Kind.below)
+
+
+def mostly_numbers(kinds: Array) -> bool:
+    return bool((kinds == Kind.number).sum() >= (kinds == Kind.text).sum())
+
+
 def _flags(cells: pa.Array, pattern: str) -> Array:
     return pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False)
 

@@ -11,8 +11,8 @@ import numpy as np
 from mixreport import limits
 from mixreport.core.arrays import Array
 from mixreport.errors import InputError, listing
-from mixreport.read.columns import Column, Dataset, level_key
-from mixreport.read.numbers import Kind
+from mixreport.read.columns import Column, Dataset
+from mixreport.read.numbers import mostly_numbers
 from mixreport.read.roles import labelled_share
 from mixreport.read.table import fold
 from mixreport.results import Condition
@@ -44,10 +44,6 @@ class Subset:
 
 def _unquoted(text: str) -> str:
     return text[1:-1] if re.fullmatch(_QUOTED, text) else text
-
-
-def _is_numeric(column: Column) -> bool:
-    return bool((column.kinds == Kind.number).sum() >= (column.kinds == Kind.text).sum())
 
 
 def among(column: Column, levels: list[int], name: str = "") -> Subset:
@@ -99,13 +95,11 @@ def where(dataset: Dataset, expression: str, rows: Array) -> Subset:
     is_number, ordered = re.fullmatch(_NUMBER, right), test not in ("==", "!=")
     if right[0] == "`" or (right[0] not in "'\"" and not is_number and dataset.has(right)):
         other = dataset.column(_unquoted(right))
-        if right[0] != "`" and not _is_numeric(column) and column.levels.lookup(right) is not None:
+        if right[0] != "`" and not mostly_numbers(column.kinds) and column.levels.lookup(right) is not None:
             raise InputError(f"--where {expression!r}: write '{right}' for the level, or `{right}` for the column.")
-        if ordered or (_is_numeric(column) and _is_numeric(other)):
+        if ordered or (mostly_numbers(column.kinds) and mostly_numbers(other.kinds)):
             return _compared(column, test, other, rows, expression)
-        first, second = (
-            np.array([*map(level_key, each.levels.names), ""])[each.levels.index] for each in (column, other)
-        )
+        first, second = column.levels.row_keys, other.levels.row_keys
         return Subset(
             expression, _OPERATORS[test](first, second) & (first != "") & (second != ""), None, [column, other]
         )
@@ -123,7 +117,7 @@ def where(dataset: Dataset, expression: str, rows: Array) -> Subset:
 
 def _window(column: Column, text: str, rows: Array) -> Subset:
     name, window = f"{column.name}={text}", _WINDOW.fullmatch(text)
-    if not _is_numeric(column) or window is None or column.levels.lookup(text) is not None:
+    if not mostly_numbers(column.kinds) or window is None or column.levels.lookup(text) is not None:
         level = column.levels.find(text)
         return among(column, [level], f"{column.name}={column.levels.names[level]}")
     from_low = _compared(column, ">=", float(window[1]), rows, name)

@@ -18,7 +18,7 @@ from mixreport.errors import InputError
 from mixreport.read.cohort import Cohort, Stratum, select_cohort
 from mixreport.read.columns import Column, Dataset, Source
 from mixreport.read.formats import read_table
-from mixreport.read.numbers import Kind
+from mixreport.read.numbers import Kind, sides_of
 from mixreport.read.roles import labelled_share, why_not_markers
 from mixreport.read.table import fold, spell
 from mixreport.results import InputFile
@@ -148,7 +148,7 @@ def read_study(data: Data, metadata: Data | None, spec: Spec) -> Study:
             dataset.column(name)  # raises, and says which columns share the name
     used = np.zeros(len(cohort.labels), bool)
     for stratum in cohort.strata:
-        used[stratum.subjects.rows if stratum.subjects.visits is None else stratum.subjects.visits] = True
+        used[stratum.subjects.all_rows] = True
     floors, ceilings = _by_column(dataset, spec.floor), _by_column(dataset, spec.ceiling)
     names, units = _by_column(dataset, spec.names), _by_column(dataset, spec.units)
     markers = []
@@ -183,7 +183,7 @@ def censored(
     if floor is not None and ceiling is not None and floor >= ceiling:
         raise InputError(f"The floor of {column.name!r} ({spell(floor)}) must be below its ceiling ({spell(ceiling)}).")
     values, kinds = column.source.measurements(column.values), np.ascontiguousarray(column.kinds)
-    sides, tolerated = (kinds == Kind.above).astype(np.int8) - (kinds == Kind.below), []
+    sides, tolerated = sides_of(kinds), []
     # A floor would turn a code for missing into a low value, and hide it from every later check.
     if floor is not None and floor >= 0 and (coded := np.isin(values[rows], NEGATIVE_CODES)).any():
         place, cell = column.cell(rows[coded.argmax()])

@@ -10,7 +10,7 @@ import pandas as pd
 from mixreport.core.arrays import Array
 from mixreport.errors import InputError
 from mixreport.read.columns import Column
-from mixreport.read.numbers import Kind
+from mixreport.read.numbers import Kind, mostly_numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,11 @@ class Subjects:
     rows: Array
     visits: Array | None = None
     owner: Array | None = None
+
+    @property
+    def all_rows(self) -> Array:
+        """Every row whose values count."""
+        return self.rows if self.visits is None else self.visits
 
     def gather(self, values: Array, sides: Array) -> tuple[Array, Array]:
         """Each subject's value and side. A mean with a censored visit is a limit on that same side."""
@@ -42,7 +47,7 @@ def visit_order(column: Column, rows: Array) -> Array:
     levels, kinds = column.levels, column.kinds[rows]
     if months := _months(levels.names):
         return np.append(months, np.nan)[levels.index]
-    if (kinds == Kind.text).sum() <= (kinds == Kind.number).sum():
+    if mostly_numbers(kinds):
         return column.checked_values(rows)
     if len({re.sub(r"\d+", "", name.casefold()) for name in levels.names}) == 1 and all(
         len(re.findall(r"\d+", name)) == 1 and not re.search(r"-\d", name) for name in levels.names
