@@ -60,7 +60,7 @@ def balance(covariate: Covariate, labels: Array, stratum: str) -> Balance:
         )
         shares = counts / counts.sum(axis=1, keepdims=True)
         shown = [
-            ", ".join(f"{name} {share:.0%}" for name, share in zip(names, row, strict=True) if share > 0) or "–"
+            ", ".join(f"{name}: {share:.0%}" for name, share in zip(names, row, strict=True) if share > 0) or "–"
             for row in shares
         ]
         di = np.abs(shares[1] - shares[0]).sum() / 2 if names else np.nan
