@@ -24,6 +24,11 @@ def _missing(need):
     return None if loads else "mclust or survival is missing"
 
 
+def pytest_make_parametrize_id(val, argname):
+    # Workers must collect the same IDs, and the bytes of a file can hold the time at which they were made.
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_runtest_setup(item):
     for need in ("r", "pdf"):
         if item.get_closest_marker(need) and (reason := _missing(need)):

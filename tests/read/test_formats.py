@@ -20,6 +20,11 @@ CASES = [0, 1, 0, 1, 1, 0, 1, 0]
 FRAME = pd.DataFrame({"dx": np.where(CASES, "Fällig", "Control"), "tau": TAU})
 
 
+def gzipped(raw):
+    """Without the clock, which gzip would write into its header."""
+    return gzip.compress(raw, mtime=0)
+
+
 def assert_is_the_table(data, case="fällig", **more):
     study = read(data, group="dx", case=case, **more)
     assert [marker.name.lower() for marker in study.markers] == ["tau"]
@@ -57,7 +62,7 @@ def test_one_table_in_many_forms_gives_one_result(
     footnote = [[], ["Values are in ng/L"]] if "footnote" in extras else []
     csv.writer(out, delimiter=delimiter, lineterminator=newline, quoting=quoting).writerows(title + rows + footnote)
     raw = out.getvalue().encode(encoding)
-    assert_is_the_table(saved(tmp_path_factory.mktemp("form"), gzip.compress(raw) if "gzip" in extras else raw))
+    assert_is_the_table(saved(tmp_path_factory.mktemp("form"), gzipped(raw) if "gzip" in extras else raw))
 
 
 WRITERS = {
@@ -172,7 +177,7 @@ def test_a_merged_label_belongs_to_each_of_its_rows(tmp_path):
         (b"PK\x03\x04 cut short", "data.xlsx", "Cannot read data.xlsx"),
         (b"nonsense", "data.sav", "Cannot read data.sav"),
         (b"nonsense", "data.rds", "Cannot read data.rds"),
-        (gzip.compress(b"tau\n1\n" * 99)[:-9], "data.csv.gz", "Cannot read data.csv.gz"),
+        (gzipped(b"tau\n1\n" * 99)[:-9], "data.csv.gz", "Cannot read data.csv.gz"),
     ],
 )
 def test_a_broken_file_gets_a_message(tmp_path, content, name, message):
@@ -183,7 +188,7 @@ def test_a_broken_file_gets_a_message(tmp_path, content, name, message):
 def test_input_past_a_limit_is_refused(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
         file.truncate(limits.FILE_BYTES + 1)
-    packed = gzip.compress(b"0" * 10_000_000) * (limits.UNPACKED_BYTES // 10_000_000 + 1)
+    packed = gzipped(b"0" * 10_000_000) * (limits.UNPACKED_BYTES // 10_000_000 + 1)
     with zipfile.ZipFile(tmp_path / "far.xlsx", "w") as book:
         book.writestr("xl/worksheets/sheet1.xml", '<worksheet><dimension ref="A1:XFD1048576"/></worksheet>')
     refusals = {
