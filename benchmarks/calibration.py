@@ -12,16 +12,15 @@ from scipy import stats
 from synthetic import genes, groups_at, normal_mixture
 
 import mixreport
-from mixreport.analysis import recovery, uncertainty
-from mixreport.analysis.bootstrap import refits
-from mixreport.analysis.scale import blind_fits, choose_family
-from mixreport.analysis.unlabelled_panel import weigh_evidence
-from mixreport.analysis.verdict import UNLABELLED, judge
+from mixreport.assess.scale import blind_fits, choose_family
+from mixreport.assess.unlabelled import weigh_evidence
+from mixreport.assess.verdict import judge
 from mixreport.core.families import NORMAL
-from mixreport.core.mixture import Mixture
 from mixreport.core.parallel import Workers
 from mixreport.core.sample import Sample
-from mixreport.estimators.labelled import fit_labelled
+from mixreport.estimators.likelihood.labelled import fit_labelled
+from mixreport.inference import disparity, recovery
+from mixreport.inference.bootstrap import Refits, refit
 
 SINGLE_GROUPS = {
     "normal": stats.norm(),
@@ -49,10 +48,8 @@ def _covers(seed: int, sizes: tuple[int, int], di: float, blend: float) -> bool:
     values = np.concatenate([np.sort(rng.normal(size=sizes[0])), np.sort(rng.normal(mean, sd, sizes[1]))])
     sample = Sample(values, None, np.repeat([0, 1], sizes).astype(np.int8))
     rows = recovery.draw_rows(rng, (500, len(values)), sample, sizes[1] / len(values))
-    draws = fit_labelled(sample[rows], NORMAL).mixture.vector
-    interval = uncertainty.di_interval(
-        fit_labelled(sample[None], NORMAL).mixture[0], draws, np.array(sizes), len(values)
-    )
+    draws = fit_labelled(sample[rows], NORMAL).mixture
+    interval = disparity.di_interval(fit_labelled(sample[None], NORMAL).mixture[0], draws, np.array(sizes), len(values))
     return interval.low <= di <= interval.high
 
 
@@ -79,10 +76,9 @@ def _is_feasible(values: np.ndarray) -> bool:
     sample = Sample(np.sort(values))
     fits = blind_fits(sample)
     em = fits[choose_family(sample, None, fits, None)[0].name]
-    if judge(UNLABELLED, weigh_evidence(em, fits, em.fits.mixture, em.n)[1])[0] != "feasible":
+    if judge(weigh_evidence(em, fits, Refits.of(em.fits.mixture, sample[None]))[1])[0] != "feasible":
         return False
-    resampled = Mixture(em.mixture.family, refits(em, 500, em.n, 1)["blind"])
-    return judge(UNLABELLED, weigh_evidence(em, fits, resampled, em.n)[1])[0] == "feasible"
+    return judge(weigh_evidence(em, fits, refit(em, 500, em.n, 1))[1])[0] == "feasible"
 
 
 def unlabelled(count: int = 200) -> None:

@@ -4,7 +4,6 @@ Usage: python benchmarks/speed.py [fits] [methods] [commands] [formats] [scaling
 Run it on an idle machine. All data are synthetic, apart from the Wisconsin example.
 """
 
-import json
 import os
 import subprocess
 import sys
@@ -25,6 +24,7 @@ from synthetic import genes, normal_mixture, paper_grid, weibull_example
 from threadpoolctl import threadpool_limits
 
 import mixreport
+from mixreport.core import FAMILIES
 from mixreport.estimators.methods import METHODS
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -165,7 +165,9 @@ def methods() -> None:
         cases = RNG.random((count, size)) < 0.35
         sets = 12 + RNG.normal(size=cases.shape) * (1 + 0.3 * cases) + 3.2 * cases
         column = table.setdefault(f"fit, {size:,}", {"mclust": per_fit("mclust", list(sets[:20]))})
-        for method, family in ((method, family) for method, about in METHODS.items() for family in about.families):
+        for method, family in (
+            (method, family) for method, about in METHODS.items() for family in FAMILIES if about.fits(FAMILIES[family])
+        ):
             options = {"method": method, "family": family}
             column[f"{method}, {family}"] = seconds(partial(fit_each, sets[:20], **options), 1) / len(sets[:20])
             batch = seconds(partial(mixreport.fit_many, sets, workers=1, **options), 1)
@@ -181,17 +183,14 @@ def methods() -> None:
 def _report_against_mixtools(name: str) -> None:
     """mixtools is charged only for the EM fits: one per resample and one per simulated trial, on one scale."""
     measured = command("report", "--study", EXAMPLES / f"{name}.toml", "--export-data", out=name)
-    panels, table = (
-        json.loads((FOLDER / name / "results.json").read_text())["panels"],
-        pd.read_csv(FOLDER / name / "analysed-data.csv"),
-    )
+    found, table = mixreport.load(FOLDER / name).results.assessments, pd.read_csv(FOLDER / name / "analysed-data.csv")
     sets = []
-    for panel in panels:
-        values = table[table.stratum == panel["stratum"]][panel["marker"]].dropna().to_numpy()
-        sets += list(RNG.choice(np.log(values) if panel["family"] == "lognormal" else values, (10, len(values))))
-    count = sum(panel["recovery"]["attempts"] + panel["trials"][0]["attempts"] for panel in panels)
+    for each in found:
+        values = table[table.stratum == each.about.stratum][each.about.marker].dropna().to_numpy()
+        sets += list(RNG.choice(np.log(values) if each.fitting.family == "lognormal" else values, (10, len(values))))
+    count = sum(each.recovery.attempts + each.trials[0].attempts for each in found)
     show(
-        f"report, {name} ({len(panels)} panels)",
+        f"report, {name} ({len(found)} assessments)",
         measured,
         f"mixtools for {count:,} fits",
         count * per_fit("mixtools", sets),

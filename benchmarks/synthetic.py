@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from mixreport import disparity_index
-from mixreport.analysis.populations import PAPER_CASES
+from mixreport.studies.populations import PAPER_CASES
 
 
 def normal_mixture(rng: np.random.Generator, vector: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from mixreport.errors import InputError, MixreportWarning, SetupError
 
 if TYPE_CHECKING:
-    from mixreport.analysis.bootstrap import bootstrap as bootstrap
     from mixreport.api import Analysis as Analysis
     from mixreport.api import analyze as analyze
     from mixreport.api import load as load
@@ -14,22 +13,23 @@ if TYPE_CHECKING:
     from mixreport.api import screen as screen
     from mixreport.api import simulate as simulate
     from mixreport.api import validate as validate
-    from mixreport.core.findings import Finding as Finding
     from mixreport.core.fit import Fit as Fit
     from mixreport.core.separation import disparity_index as disparity_index
     from mixreport.core.separation import hosmer_h as hosmer_h
     from mixreport.core.separation import nityasuddhi_d as nityasuddhi_d
+    from mixreport.findings import Finding as Finding
     from mixreport.fitting import fit as fit
     from mixreport.fitting import fit_many as fit_many
+    from mixreport.inference.bootstrap import bootstrap as bootstrap
     from mixreport.rbridge.session import RSession as RSession
 
 __version__ = "0.1.0"
 
 # Names load on first use, so that `mixreport --help` waits for neither numba nor pandas.
 _HOMES = {
-    "analysis.bootstrap": ("bootstrap",),
+    "inference.bootstrap": ("bootstrap",),
     "api": ("Analysis", "analyze", "load", "plan", "screen", "simulate", "validate"),
-    "core.findings": ("Finding",),
+    "findings": ("Finding",),
     "core.fit": ("Fit",),
     "core.separation": ("disparity_index", "hosmer_h", "nityasuddhi_d"),
     "fitting": ("fit", "fit_many"),

@@ -1,6 +1,5 @@
 """The one place that joins the stages: spec, read, analysis, report."""
 
-import hashlib
 import html
 import os
 import warnings
@@ -12,22 +11,23 @@ from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
-from mixreport.analysis import exports
-from mixreport.analysis.comparison import Comparison, compare, values_to_compare
-from mixreport.analysis.feasibility import Progress, assess_study
-from mixreport.analysis.plan import run_plan
-from mixreport.analysis.screen import run_screen
-from mixreport.analysis.simulation import run_simulation
 from mixreport.errors import InputError, MixreportWarning, SetupError
 from mixreport.rbridge.session import RFailed, RSession
-from mixreport.read.matrix import read_matrix
+from mixreport.read.observations.reader import Observations, read_observations
 from mixreport.read.r_result import read_r_result
-from mixreport.read.study import Data, read_study
+from mixreport.read.tables.inputs import Data, open_inputs
 from mixreport.report import tables
 from mixreport.report.html import render_html
 from mixreport.report.output import write_document
-from mixreport.results import Plan, Report, Results, Screen, Simulation, load_results, stored_file
-from mixreport.spec import PlanSpec, ScreenSpec, SimulationSpec, build_spec, validated
+from mixreport.results.documents import Plan, Report, Results, Screen, Simulation
+from mixreport.results.store import load_results, stored_file
+from mixreport.spec import PlanSpec, Reading, ScreenSpec, SimulationSpec, build_spec, validated
+from mixreport.studies.compare import Comparison, compare, values_to_compare
+from mixreport.studies.feasibility import run_report
+from mixreport.studies.plan import run_plan
+from mixreport.studies.provenance import Progress
+from mixreport.studies.screen import run_screen
+from mixreport.studies.simulate import run_simulation
 
 Stored = TypeVar("Stored", bound=Results)
 PathLike = str | os.PathLike[str]
@@ -38,9 +38,9 @@ class Outcome(Generic[Stored]):
     """`results` is all that the report needs. `notices` are for the user alone, and are never saved."""
 
     results: Stored
+    exports: dict[str, bytes] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
     inputs: list[Path] = field(default_factory=list)
-    exports: dict[str, bytes] = field(default_factory=dict)
 
     def save(self, folder: PathLike, *, pdf: bool = True) -> list[Path]:
         """Write the HTML, the PDF, the tables and the stored results into `folder`, and return their paths."""
@@ -55,10 +55,8 @@ class Outcome(Generic[Stored]):
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles out of the notebook.
-        return (
-            f'<iframe srcdoc="{html.escape(self.html())}" style="width:100%;height:42em;border:1px solid '
-            '#ccc"></iframe>'
-        )
+        style = "width:100%;height:42em;border:1px solid #ccc"
+        return f'<iframe srcdoc="{html.escape(self.html())}" style="{style}"></iframe>'
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.results.title}>"
@@ -128,27 +126,26 @@ def _labels_setting(metadata: Any) -> Path | None:
     return Path("data frame") if isinstance(sheet, pd.DataFrame) else sheet
 
 
+def _read(data: Any, metadata: Any, spec: Reading) -> Observations:
+    sheet = spec.metadata if metadata is None else _as_data(metadata)
+    return read_observations(open_inputs(_as_data(data), sheet, spec), spec)
+
+
 def analyze(
     frame_or_path: Any = None,
     *,
     study: PathLike | None = None,
     metadata: Any = None,
-    group: str | None = None,
-    case: Any = None,
-    control: Any = None,
-    markers: Any = None,
-    by: Any = None,
-    r_check: bool | None = None,
-    seed: int | None = None,
     r_session: RSession | None = None,
     progress: Progress = _silent,
     **settings: Any,
 ) -> Analysis:
     """Assess whether each marker alone could find the groups without their labels.
 
-    The arguments, and any further key of the study file, mean what the flags of `mixreport report`
-    mean, and override the `study` file. Without `group`, the data are taken as unlabelled. The R
-    check is on unless `r_check` is False; if R is missing, the result says so and a warning is given.
+    The settings, such as `group`, `case` and `markers`, are the keys of the study file and the flags of
+    `mixreport report`, and override the `study` file.
+    Without `group`, the data are taken as unlabelled.
+    The R check is on unless `r_check` is False; if R is missing, the result says so and a warning is given.
     R takes seconds to start: for many analyses, pass one `with RSession() as r_session` to them all.
 
     >>> import numpy as np
@@ -157,55 +154,31 @@ def analyze(
     >>> analyze(frame, group="group", case="case", r_check=False).summary["verdict"].tolist()
     ['feasible']
     """
-    named = {
-        "group": group,
-        "case": case,
-        "control": control,
-        "markers": markers,
-        "by": by,
-        "r_check": r_check,
-        "seed": seed,
-    }
-    spec = build_spec(
-        None if study is None else Path(study), settings | named | {"metadata": _labels_setting(metadata)}
-    )
+    spec = build_spec(study, settings | {"metadata": _labels_setting(metadata)})
     if frame_or_path is None and spec.data is None:
         raise InputError("Name the data file, on the command line or as `data` in the study file.")
-    data = _as_data(spec.data if frame_or_path is None else frame_or_path)
-    sheet = spec.metadata if metadata is None else _as_data(metadata)
+    data = spec.data if frame_or_path is None else frame_or_path
     needs_r = spec.r_check or spec.export_rds
     with RSession() if needs_r and r_session is None else nullcontext(r_session if needs_r else None) as session:
         progress("Reading", 0, 1)
-        read = read_study(data, sheet, spec)
+        observations = _read(data, metadata, spec)
         try:
             if session is not None and (spec.require_r or spec.export_rds):
                 session.ready()
-            report, assessed = assess_study(read, spec, session, progress)
-            files = exports.rds_files(session, assessed) if session is not None and spec.export_rds else {}
+            outcome = run_report(observations, spec, session, progress)
         except RFailed as error:
             raise SetupError(f"R is required here. {error}") from None
         if session is not None and session.trouble is not None:
             warnings.warn(f"Not cross-checked in R. {session.trouble}", MixreportWarning, stacklevel=2)
-    if spec.export_subjects:
-        files["subject-probabilities.csv"] = tables.as_csv(exports.subject_table(read, assessed))
-    if spec.export_data:
-        files["analysed-data.csv"] = content = tables.as_csv(exports.analysed_table(read))
-        if report.replay.source == "export":
-            report.replay.md5 = hashlib.md5(content, usedforsecurity=False).hexdigest()
-    report.exports = list(files)
-    return Analysis(report, read.files.notices, _paths(data, sheet, study), files)
+    return Analysis(*outcome, _paths(data, spec.metadata, study))
 
 
 def screen(frame_or_path: Any, *, metadata: Any = None, progress: Progress = _silent, **settings: Any) -> Screening:
     """Rank many markers by their evidence of two groups. Settings are the flags of `mixreport screen`."""
     spec = validated(ScreenSpec, settings | {"metadata": _labels_setting(metadata)})
-    data, sheet = _as_data(frame_or_path), None if metadata is None else _as_data(metadata)
     progress("Reading", 0, 1)
-    matrix = read_matrix(data, sheet, spec)
-    results, responsibilities = run_screen(matrix, spec, progress)
-    files = {"responsibilities.csv": tables.as_csv(responsibilities)} if spec.export_subjects else {}
-    results.exports = list(files)
-    return Screening(results, matrix.files.notices, _paths(data, sheet), files)
+    outcome = run_screen(_read(frame_or_path, metadata, spec), spec, progress)
+    return Screening(*outcome, _paths(frame_or_path, spec.metadata))
 
 
 def simulate(*, progress: Progress = _silent, **settings: Any) -> SimulationStudy:
@@ -219,23 +192,13 @@ def plan(pilot: PathLike | None = None, *, progress: Progress = _silent, **setti
     return SamplePlan(run_plan(spec, progress), inputs=_paths(spec.pilot and stored_file(spec.pilot)))
 
 
-def validate(
-    result: PathLike,
-    data: Any = None,
-    *,
-    study: PathLike | None = None,
-    marker: str | None = None,
-    stratum: str | None = None,
-    **settings: Any,
-) -> Comparison:
+def validate(result: PathLike, data: Any = None, *, study: PathLike | None = None, **settings: Any) -> Comparison:
     """Compare an R fit (a saved mixEM or Mclust object, or a table of estimates) with ours on the same values."""
-    theirs = read_r_result(Path(result))
-    spec = build_spec(None if study is None else Path(study), settings | {"markers": marker})
+    theirs, marker, stratum = read_r_result(Path(result)), settings.pop("marker", None), settings.pop("stratum", None)
+    spec = build_spec(study, settings | {"markers": marker})
     if data is not None or spec.data is not None:
-        return compare(
-            theirs,
-            values_to_compare(read_study(_as_data(spec.data if data is None else data), spec.metadata, spec), stratum),
-        )
+        observations = _read(spec.data if data is None else data, None, spec)
+        return compare(theirs, values_to_compare(observations, spec, stratum))
     if theirs.values is None:
         raise InputError(f"{Path(result).name} holds no data. Give them with --data FILE --marker COL.")
     return compare(theirs, theirs.values)

@@ -7,13 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mixreport.core.arrays import Array
-from mixreport.core.families import Family, family_named
-from mixreport.core.findings import Status
-from mixreport.core.fit import Fit
-from mixreport.core.mixture import PARAMETERS, Mixture
-from mixreport.core.parallel import Workers
-from mixreport.core.sample import Sample, as_numbers, check_sample, require_positive
+from mixreport.core import Array, Family, Fit, Mixture, Sample, Status, Workers
+from mixreport.core.families import family_named
+from mixreport.core.mixture import PARAMETERS
+from mixreport.core.sample import as_numbers, check_sample, require_positive
 from mixreport.errors import InputError, MixreportWarning
 from mixreport.estimators.methods import fit_one, fit_rows
 
@@ -64,7 +61,7 @@ def fit(
     chosen, sample = family_named(family), check_sample(values, labels, censoring)
     if chosen.logged:
         require_positive(sample.values, chosen.label)
-    result = fit_one(sample, method, chosen, start=_start_vector(start, chosen), b=b, grid=grid)
+    result = fit_one(sample, method, chosen, start=_start_mixture(start, chosen), b=b, grid=grid)
     if findings := result.findings:
         warnings.warn(" ".join(finding.message for finding in findings), MixreportWarning, stacklevel=2)
     return result
@@ -92,7 +89,7 @@ def fit_many(
     import pandas as pd
 
     chosen, values = family_named(family), _as_rows(matrix)
-    options = {"start": _start_vector(start, chosen), "b": b, "grid": grid}
+    options = {"start": _start_mixture(start, chosen), "b": b, "grid": grid}
     fits = fit_rows(Sample(values), method, chosen, Workers(workers), **options)
     columns = {
         **dict(zip(PARAMETERS, fits.mixture.moments.T, strict=True)),
@@ -117,10 +114,10 @@ def _as_rows(matrix: Any) -> Array:
     return values
 
 
-def _start_vector(start: Any, family: Family) -> Array | None:
+def _start_mixture(start: Any, family: Family) -> Mixture | None:
     if start is None:
         return None
-    names = list(Mixture(family, np.ones(5)).params)
+    names = family.parameter_names
     given: Any = start.params if isinstance(start, Fit) else start
     if isinstance(given, Mapping):
         if "means" in given and "sds" in given:
@@ -129,7 +126,7 @@ def _start_vector(start: Any, family: Family) -> Array | None:
     numbers = as_numbers(given, "start")
     if numbers.shape == (5,):
         with np.errstate(all="ignore"):
-            vector = Mixture.from_params(family, numbers).vector
-        if np.isfinite(vector).all() and 0 < vector[0] < 1 and (vector[3:] > 0).all():
-            return vector
+            mixture = Mixture.from_params(family, dict(zip(names, numbers, strict=True)))
+        if mixture.found and 0 < mixture.weight < 1 and (mixture.scales > 0).all():
+            return mixture
     raise InputError(f"start needs {', '.join(names)}, with the weight between 0 and 1 and spreads above zero.")

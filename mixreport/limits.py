@@ -8,7 +8,7 @@ STUDY_BYTES = 1_000_000
 ROWS = 5_000_000
 COLUMNS = 100_000
 CELLS = 100_000_000
-PANELS = 400
+ASSESSMENTS = 400  # markers times strata
 
 
 def check_size(name: str, size: int, limit: int, what: str = "is") -> None:

@@ -1,12 +1,15 @@
-"""What the user asked for. Flags, the study file and the Python API all build one `Spec`."""
+"""What the user asked for. Flags, the study file and the Python API all build one `Spec`.
 
+Each setting is declared here once. Its flag is its name, with - for _.
+"""
+
+import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from bs4 import UnicodeDammit
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from mixreport import limits
 from mixreport.errors import InputError, suggest
@@ -16,6 +19,8 @@ Model = TypeVar("Model", bound=BaseModel)
 
 def decode(raw: bytes) -> str:
     """Text as UTF-8, UTF-16 or Windows saved it."""
+    from bs4 import UnicodeDammit
+
     return UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
@@ -37,46 +42,70 @@ def _pairs(value: Any) -> Any:
     return {name.strip(): setting.strip() for name, _, setting in pairs}
 
 
+def _family(name: str) -> str:
+    from mixreport.core.families import family_named  # late, as SciPy is slow to load
+
+    return family_named(name).name
+
+
+def _method(name: str) -> str:
+    from mixreport.estimators.methods import method_named  # late, as numba is slow to load
+
+    method_named(name)
+    return name
+
+
+def setting(default: Any, help: str, metavar: str = "", *aliases: str, **bounds: Any) -> Any:
+    """A key of the study file, a keyword of the API, and a flag. A `metavar` of two words takes two values."""
+    return Field(default, description=help, json_schema_extra={"metavar": metavar, "aliases": list(aliases)}, **bounds)
+
+
 Text = Annotated[str, BeforeValidator(_text), Field(max_length=5000)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
 NumberByMarker = Annotated[dict[str, float], BeforeValidator(_pairs)]
 TextByMarker = Annotated[dict[str, Text], BeforeValidator(_pairs)]
-MethodName = Literal["em", "cecf", "decf", "mgf", "stabilized", "hrd"]
-FamilyName = Literal["normal", "lognormal", "weibull"]
-PageSize = Literal["a4", "letter"]
-Seed = Annotated[int, Field(ge=0, lt=2**31)]
-DEFAULT_SEED = 2013
+Methods = Annotated[tuple[Annotated[str, AfterValidator(_method)], ...], BeforeValidator(_listed)]
+Sizes = Annotated[tuple[Annotated[int, Field(ge=10, le=1_000_000)], ...], BeforeValidator(_listed)]
+Positive = Annotated[float, Field(gt=0)]
+Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Request(BaseModel):
     """The settings that every kind of run shares."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
-    seed: Seed = DEFAULT_SEED
-    page: PageSize = "a4"
-    workers: int | None = Field(default=None, ge=1, le=1024)
+    seed: int = setting(2013, "The seed of all random draws.", "N", ge=0, lt=2**31)
+    page: Literal["a4", "letter"] = setting("a4", "The PDF's paper: a4 (default) or letter.", "SIZE")
+    workers: int | None = setting(None, "Cores to use. Default: all. The answer is the same.", "N", ge=1, le=1024)
+
+
+class OnCluster(Request):
+    scheduler: Text | None = setting(None, "Send the work to the Dask cluster at this address.", "ADDRESS")
 
 
 class Reading(Request):
     """How to read the data, and who is in which group."""
 
-    sheet: Text | None = None
-    decimal: Literal[".", ","] | None = None
-    missing: Texts = ()
-    metadata: Path | None = None
-    metadata_sheet: Text | None = None
-    id: Text | None = None
-    group: Text | None = None
-    case: Texts = ()
-    control: Texts = ()
-    markers: Texts = ()
-    where: Texts = ()
-    time: Text | None = None
-    visit: Literal["first", "last", "mean"] | None = None
-    independent_rows: bool = False
-    title: Text | None = None
-    synthetic: bool = False
+    sheet: Text | None = setting(None, "The sheet of a workbook, or the data frame in an R file.", "NAME")
+    decimal: Literal[".", ","] | None = setting(None, "The decimal mark, . or , where the file leaves it open.", "MARK")
+    missing: Texts = setting((), "A further code for missing, such as -999, or COL=0 for one column. Repeats.", "CODE")
+    metadata: Path | None = setting(None, "A separate sheet of labels, joined on --id.", "FILE")
+    metadata_sheet: Text | None = setting(None, "The sheet of the --metadata workbook.", "NAME")
+    id: Text | None = setting(None, "The column that identifies subjects. Each then counts once per stratum.", "COL")
+    group: Text | None = setting(None, "The column that holds the groups. Without it, the data are unlabelled.", "COL")
+    case: Texts = setting((), "The level that marks cases. Repeat to pool levels.", "LEVEL")
+    control: Texts = setting((), "The level that marks controls; needed with over two levels. Repeats.", "LEVEL")
+    markers: Texts = setting((), "A column to assess; repeats. Default: all with no other role.", "COL", "--marker")
+    where: Texts = setting((), "Keep rows, as in 'age >= 18' or 'sex == female'. Repeat to require several.", "EXPR")
+    time: Text | None = setting(None, "The column that orders a subject's visits.", "COL")
+    visit: Literal["first", "last", "mean"] | None = setting(None, "first (default), last or mean.", "WHICH")
+    independent_rows: bool = setting(False, "Every row is a different subject, although an ID column repeats.")
+    floor: NumberByMarker = setting({}, "Values at or under it, and '<LOD', are censored.", "COL=LIMIT", "--lod")
+    ceiling: NumberByMarker = setting({}, "Values at or over it are censored.", "COL=LIMIT")
+    title: Text | None = setting(None, "The report's title.", "TEXT")
+    synthetic: bool = setting(False, "Mark every page as made from synthetic data.")
+    export_subjects: bool = setting(False, "Write each subject's probability of each group.", "", "--responsibilities")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -92,26 +121,25 @@ class Spec(Reading):
 
     format: Literal[1] = 1
     data: Path | None = None
-    by: Texts = ()
-    covariates: Texts = ()
-    floor: NumberByMarker = {}
-    ceiling: NumberByMarker = {}
-    family: FamilyName | Literal["auto"] = "auto"
-    transform: Literal["auto", "none", "log"] = "auto"
-    methods: Annotated[tuple[MethodName, ...], BeforeValidator(_listed)] = ()
-    prevalence: float | None = Field(default=None, gt=0, lt=1)
-    resamples: int = Field(default=500, ge=50, le=20_000)
-    trials: int = Field(default=500, ge=50, le=20_000)
-    r_check: bool = True
-    require_r: bool = False
-    export_data: bool = False
-    export_subjects: bool = False
-    export_rds: bool = False
-    question: Text | None = None
-    authors: Texts = ()
-    label_source: Text | None = None
-    units: TextByMarker = {}
-    names: TextByMarker = {}
+    by: Texts = setting((), "Strata: a column's levels, or windows as in 'age=40-42,50-52'. Repeat to cross.", "COL")
+    covariates: Texts = setting((), "A column to compare between the groups. Repeats.", "COL", "--covariate")
+    family: Annotated[str, AfterValidator(lambda name: name if name == "auto" else _family(name))] = setting(
+        "auto", "The groups' distribution, such as normal, lognormal or weibull.", "NAME"
+    )
+    transform: Literal["auto", "none", "log"] = setting("auto", "auto (default), none or log.", "SCALE")
+    methods: Methods = setting((), "A method to add, such as decf or mgf. Repeats.", "NAME", "--method")
+    prevalence: Share | None = setting(None, "The share of cases where it will be used. Default: the study's.", "P")
+    resamples: int = setting(500, "Resamples per marker. Default: 500.", "N", ge=50, le=20_000)
+    trials: int = setting(500, "Simulated studies per marker. Default: 500.", "N", ge=50, le=20_000)
+    r_check: bool = setting(True, "Cross-check EM against mixtools (default), or not.")
+    require_r: bool = setting(False, "Fail if the R check cannot run.")
+    export_data: bool = setting(False, "Write the values as analysed, a row per subject.")
+    export_rds: bool = setting(False, "Write each EM fit as a mixEM object for R; it holds the values.")
+    question: Text | None = setting(None, "The question printed on page 1.", "TEXT")
+    authors: Texts = setting((), "An author; repeat for more.", "NAME", "--author")
+    label_source: Text | None = setting(None, "How the labels were established.", "TEXT")
+    units: TextByMarker = setting({}, "A marker's unit.", "COL=UNIT", "--unit")
+    names: TextByMarker = setting({}, "The name to print for a marker.", "COL=NAME", "--name")
 
     @property
     def fixed_family(self) -> str | None:
@@ -131,24 +159,22 @@ class Spec(Reading):
         return self
 
 
-class ScreenSpec(Reading):
+class ScreenSpec(Reading, OnCluster):
     """A screen of many markers."""
 
-    family: FamilyName = "normal"
-    genes_in: Literal["rows", "columns"] | None = None
-    top: int = Field(default=12, ge=1, le=100)
-    export_subjects: bool = False
-    scheduler: Text | None = None
+    family: Annotated[str, AfterValidator(_family)] = setting("normal", "Such as lognormal or weibull.", "NAME")
+    genes_in: Literal["rows", "columns"] | None = setting(None, "rows or columns, if the names do not show.", "WHICH")
+    top: int = setting(12, "How many markers to plot and export. Default: 12.", "N", ge=1, le=100)
 
 
 class Population(Request):
     """Two normal groups: by their means and SDs, or by a target DI and what drives it."""
 
-    means: tuple[float, float] | None = None
-    sds: tuple[Annotated[float, Field(gt=0)], Annotated[float, Field(gt=0)]] | None = None
-    share: float | None = Field(default=None, gt=0, lt=1)
-    di: float | None = Field(default=None, gt=0, le=0.99)
-    driver: Literal["means", "variances", "both"] | None = None
+    means: tuple[float, float] | None = setting(None, "The controls' and the cases' means.", "M1 M2")
+    sds: tuple[Positive, Positive] | None = setting(None, "The controls' and the cases' SDs.", "S1 S2")
+    share: Share | None = setting(None, "The share of cases.", "P", "--prevalence")
+    di: Positive | None = setting(None, "A target DI, in place of means and SDs.", "DI", le=0.99)
+    driver: Literal["means", "variances", "both"] | None = setting(None, "means (default), variances or both.", "WHAT")
 
     @model_validator(mode="after")
     def _one_description(self) -> Self:
@@ -165,15 +191,14 @@ class Population(Request):
         return self.means is not None or self.di is not None
 
 
-class SimulationSpec(Population):
+class SimulationSpec(Population, OnCluster):
     """A simulation study: the paper's, or one's own."""
 
-    paper: bool = False
-    blind: bool = False
-    sizes: Annotated[tuple[Annotated[int, Field(ge=10, le=1_000_000)], ...], BeforeValidator(_listed)] = (100, 200, 500)
-    methods: Annotated[tuple[MethodName, ...], BeforeValidator(_listed)] = ("em", "cecf")
-    trials: int = Field(default=1000, ge=10, le=100_000)
-    scheduler: Text | None = None
+    paper: bool = setting(False, "Rerun all 36 settings of Lourens et al.")
+    blind: bool = setting(False, "Fit as a user must, without the true values as the start.")
+    sizes: Sizes = setting((100, 200, 500), "A sample size; repeats. Default: 100, 200 and 500.", "N", "--size", "-n")
+    methods: Methods = setting(("em", "cecf"), "A method; repeats. Default: em and cecf.", "NAME", "--method")
+    trials: int = setting(1000, "Simulated studies per setting.", "N", ge=10, le=100_000)
 
     @model_validator(mode="after")
     def _one_study(self) -> Self:
@@ -188,10 +213,10 @@ class PlanSpec(Population):
     """A sample-size plan, from a pilot's results or from typed groups."""
 
     pilot: Path | None = None
-    marker: Text | None = None
-    stratum: Text | None = None
-    chance: float = Field(default=0.8, gt=0, lt=1)
-    trials: int = Field(default=1000, ge=50, le=20_000)
+    marker: Text | None = setting(None, "The marker, where there are several.", "COL", "--markers")
+    stratum: Text | None = setting(None, "The stratum, where there are several.", "NAME")
+    chance: Share = setting(0.8, "The wanted chance of finding the groups. Default: 0.8.", "P")
+    trials: int = setting(1000, "Simulated studies per size.", "N", ge=50, le=20_000)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -214,8 +239,9 @@ def _explain(model: type[BaseModel], problem: Any) -> str:
         return f"Unknown setting {key!r}. {suggest(key, model.model_fields)}"
     if problem["type"] == "float_parsing" and str(problem["input"]).endswith("%"):
         return f"{key} = {problem['input']!r}: write a share, such as 0.1 for 10%."
-    message = problem["msg"].removeprefix("Value error, ")
-    return f"{key} = {str(problem['input'])[:60]!r}: {message}." if key else f"{message[0].upper()}{message[1:]}."
+    message = str(problem.get("ctx", {}).get("error", problem["msg"]))
+    message += "" if message.endswith((".", "?")) else "."
+    return f"{key} = {str(problem['input'])[:60]!r}: {message}" if key else message[0].upper() + message[1:]
 
 
 def _study_file(path: Path) -> dict[str, Any]:
@@ -237,7 +263,7 @@ def _study_file(path: Path) -> dict[str, Any]:
     return settings
 
 
-def build_spec(study: str | Path | None, flags: Mapping[str, Any]) -> Spec:
+def build_spec(study: str | os.PathLike[str] | None, flags: Mapping[str, Any]) -> Spec:
     """The study file's settings, overridden by the flags that were given."""
     given = {key: value for key, value in flags.items() if value is not None}
     if study is None:
@@ -252,7 +278,7 @@ def build_spec(study: str | Path | None, flags: Mapping[str, Any]) -> Spec:
     }.items():
         if flag in given:
             settings = {key: value for key, value in settings.items() if key not in rivals}
-    for key in ("floor", "ceiling", "units", "names"):
-        if key in given and isinstance(settings.get(key), dict):
+    for key in given:
+        if key in Spec.model_fields and isinstance(settings.get(key), dict):
             given[key] = settings[key] | getattr(validated(Spec, {key: given[key]}), key)
     return validated(Spec, settings | given, f"{Path(study).name} or a flag: ")

@@ -15,7 +15,7 @@ function draw() {
   const text = filter.value.trim().toLowerCase();
   const rows = order.filter(row => columns.marker[row].toLowerCase().includes(text)
     && (!wanted.value || columns.status[row] === wanted.value)
-    && (!found.checked || (columns.fdr[row] !== null && columns.fdr[row] < 0.1)));
+    && (!found.checked || (columns.fdr[row] !== null && columns.fdr[row] < Number(found.value))));
   const body = document.querySelector("#ranking tbody");
   body.replaceChildren();
   for (const row of rows.slice(0, limit)) {

@@ -3,17 +3,17 @@
 suppressPackageStartupMessages(library(mixtools))
 
 # ---- What the report says ----
-source_kind <- {{ replay.source | r_literal }}
-data_md5 <- {{ replay.md5 | r_literal }}
+source_kind <- {{ doc.replay.source | r_literal }}
+data_md5 <- {{ doc.replay.md5 | r_literal }}
 labelled <- {{ (case is not none) | r_literal }}
 case_rows <- {{ (case or []) | r_literal }}
 control_rows <- {{ (control or []) | r_literal }}
 seed <- {{ seed | r_literal }}
 tables <- {{ tables | r_literal }}
 # groups: the controls' and cases' means, then their SDs. em: the weight of component 2, its means and SDs.
-panels <- list(
-{% for panel in panels %}
-  {{ panel | r_literal }}{{ "" if loop.last else "," }}
+assessments <- list(
+{% for each in assessments %}
+  {{ each | r_literal }}{{ "" if loop.last else "," }}
 {% endfor %}
 )
 
@@ -54,7 +54,7 @@ run_em <- function(x, ...) tryCatch({
 is_spike <- function(fit, n) {
   ratio <- min(fit[4:5]) / max(fit[4:5])
   held <- n * if (fit[5] < fit[4]) fit[1] else 1 - fit[1]
-  is.na(ratio) || ratio < 0.01 || (ratio < 0.25 && held < max(10, min(0.05 * n, 50)))
+  is.na(ratio) || ratio < {{ doc.thresholds.spike_ratio }} || (ratio < {{ doc.thresholds.narrow_ratio }} && held < max({{ doc.thresholds.fewest_in_group }}, min({{ doc.thresholds.smallest_share }} * n, {{ doc.thresholds.always_enough }})))
 }
 
 check_em <- function(p, x) {
@@ -96,7 +96,7 @@ if (length(path) != 1 || !file.exists(path)) {
 }
 folder <- dirname(gsub("~+~", " ", sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)[1]), fixed = TRUE))
 exported <- file.path(folder, "analysed-data.csv")
-if (source_kind == "export" && tools::md5sum(path) == {{ original_md5 | r_literal }} && file.exists(exported)) path <- exported
+if (source_kind == "export" && tools::md5sum(path) == {{ doc.inputs[0].md5 | r_literal }} && file.exists(exported)) path <- exported
 cat("Files\n")
 record(tools::md5sum(path) == data_md5, paste(basename(path), "has the hash of the file that was analysed"))
 for (table in tables) {
@@ -108,7 +108,7 @@ data[] <- lapply(data, trimws, whitespace = "[\\h\\v]")
 if (source_kind == "export") data[[1]] <- sub("^'(?=[-=+@])", "", data[[1]], perl = TRUE)
 
 # ---- The checks ----
-check_panel <- function(p) {
+check_marker <- function(p) {
   if (!is.null(p[["skip"]])) return(cat("  NOT CHECKED ", p$skip, "\n"))
   raw <- number(p$column)
   used <- rows_where(p[["rows"]]) & !is.na(raw)
@@ -131,9 +131,9 @@ check_panel <- function(p) {
   if (is.null(p[["em"]])) cat("  NOT CHECKED  EM, which failed in the report\n") else check_em(p, x[used])
 }
 files_checked <- length(results)
-for (p in panels) {
+for (p in assessments) {
   cat(encodeString(p$name), "\n")
-  tryCatch(check_panel(p), error = function(e) record(FALSE, paste("these data do not fit the report:", conditionMessage(e))))
+  tryCatch(check_marker(p), error = function(e) record(FALSE, paste("these data do not fit the report:", conditionMessage(e))))
 }
 cat(sprintf("\n%d of %d checks passed.\n", sum(results), length(results)))
 if (length(results) == files_checked) cat("No number could be checked.\n")

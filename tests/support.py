@@ -8,7 +8,10 @@ import numpy as np
 import pandas as pd
 
 import mixreport
-from mixreport.read.study import read_study
+from mixreport.read.observations.reader import read_observations
+from mixreport.read.tables.inputs import open_inputs
+from mixreport.scores import Visit
+from mixreport.scores.subjects import take_roster
 from mixreport.spec import build_spec
 
 ROOT = Path(__file__).parents[1]
@@ -43,12 +46,23 @@ def analyse(frame, **settings):
     return mixreport.analyze(frame, **({"group": "group", "case": "case"} | QUICK | settings))
 
 
-def panel_of(frame, **settings):
-    return analyse(frame, **settings).results.panels[0]
+def assessed(frame, **settings):
+    return analyse(frame, **settings).results.assessments[0]
 
 
 def read(data, sheet_of_labels=None, **settings):
-    return read_study(data, sheet_of_labels, build_spec(None, settings))
+    spec = build_spec(None, settings)
+    return read_observations(open_inputs(data, sheet_of_labels, spec), spec)
+
+
+def roster_of(observations):
+    return take_roster(observations.cohort, observations.dataset.data.spec)
+
+
+def scores_of(observations):
+    """The first marker's value for each subject of the first stratum."""
+    subjects = next(iter(roster_of(observations).strata.values()))
+    return Visit.asked_for(observations, observations.dataset.data.spec)[0].of(observations, subjects).values
 
 
 def saved(folder, content, name="data.csv"):

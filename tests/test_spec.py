@@ -1,10 +1,10 @@
+import re
 import tomllib
 
 import pytest
 from support import EXAMPLES, saved
 
 from mixreport import InputError
-from mixreport.cli import studies
 from mixreport.spec import Spec, build_spec
 
 
@@ -39,9 +39,9 @@ def test_a_wrong_study_file_is_refused(tmp_path, text, message):
         build_spec(saved(tmp_path, text, "study.toml"), {})
 
 
-def test_the_study_file_and_the_flags_say_the_same_things():
-    flags = set(studies.report.__annotations__) - {"context", "out", "study", "no_pdf", "return"}
-    assert flags == set(Spec.model_fields) - {"format"}
+def test_every_setting_is_a_flag_and_a_key_of_the_study_file(cli):
+    flags = set(re.findall(r"--([a-z-]+)", cli("report", "--help")[1]))
+    assert {name.replace("_", "-") for name in Spec.model_fields} - flags == {"format", "data"}
 
 
 def test_init_drafts_a_valid_study_and_overwrites_nothing(cli, tmp_path):

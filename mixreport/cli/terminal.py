@@ -15,7 +15,9 @@ from rich.text import Text
 from mixreport.errors import MixreportWarning
 from mixreport.report import text
 from mixreport.report.headline import di_bound, headline, ranked
-from mixreport.results import Intake, Plan, Report, Screen, Simulation
+from mixreport.report.wording import sentence, sentences
+from mixreport.results.assessment import Assessment, Labelled
+from mixreport.results.documents import Intake, Plan, Report, Screen, Simulation
 
 _MOST_ROWS = 15
 
@@ -59,46 +61,35 @@ def _table(header: list[str], rows: Iterable[Iterable[Any]]) -> None:
 
 def _show_intake(intake: Intake, taken: str, notices: list[str]) -> None:
     say(f"Read {text.counted(intake.rows, 'row')}. Markers taken: {taken}.")
-    if unused := [f"{name} ({reason})" for name, reason in intake.unused_columns.items()]:
+    if unused := [f"{name} ({sentence(reason)})" for name, reason in intake.unused_columns.items()]:
         say(f"Columns left out: {', '.join(unused[:60])}{' and more' if len(unused) > 60 else ''}.")
-    for reason, count in intake.left_out.items():
-        say(f"Left out: {text.counted(count, 'row')} that {reason}.")
-    for line in intake.notes + notices:
+    for reason, count in intake.left_out:
+        say(f"Left out: {text.counted(count, 'row')} that {sentence(reason)}.")
+    for line in [*map(sentence, intake.notes), *notices]:
         say(line)
 
 
+def _figures(each: Assessment, labelled: bool) -> list[str | None]:
+    if isinstance(each, Labelled):
+        return [text.fixed(each.separation.di.value), each.separation.band, text.percent(each.recovery.value)]
+    return [None] * 3 if labelled else [text.fixed(di_bound(each))]
+
+
 def _show_report(report: Report, notices: list[str]) -> None:
-    _show_intake(report.intake, ", ".join(dict.fromkeys(panel.marker for panel in report.panels)), notices)
-    panels, labelled = ranked(report.panels), report.intake.groups is not None
-    for panel in panels:
-        if panel.verdict == "not_assessable":
-            say(f"Not assessed: {text.panel_title(panel)}. {panel.reason}")
-        for note in panel.cautions:
-            if note.code in ("zeros", "zeros_block_logs", "missing_code"):
-                say(f"Check {text.panel_title(panel)}: {note.message}")
+    _show_intake(report.intake, ", ".join(dict.fromkeys(each.about.marker for each in report.assessments)), notices)
+    best, labelled = ranked(report.assessments), report.intake.groups is not None
+    for each in best:
+        if each.verdict == "not_assessable":
+            say(f"Not assessed: {text.heading(each)}. {sentence(each.reason)}")
+        for caution in each.cautions:
+            if caution.code in ("zeros", "zeros_block_logs", "missing_code"):
+                say(f"Check {text.heading(each)}: {sentence(caution)}")
     say()
-    _table(
-        ["Marker", *(["DI", "Band", "Recovery"] if labelled else ["DI at least"]), "Verdict", "R check"],
-        (
-            [
-                text.panel_title(panel),
-                *(
-                    [
-                        text.fixed(panel.di.value),
-                        panel.band,
-                        text.percent(panel.recovery.value if panel.recovery else None),
-                    ]
-                    if labelled
-                    else [text.fixed(di_bound(panel))]
-                ),
-                panel.verdict,
-                panel.r_check.status,
-            ]
-            for panel in panels[:_MOST_ROWS]
-        ),
-    )
-    if len(panels) > _MOST_ROWS:
-        say(f"and {len(panels) - _MOST_ROWS} more in summary.csv")
+    header = ["Marker", *(["DI", "Band", "Recovery"] if labelled else ["DI at least"]), "Verdict", "R check"]
+    rows = [[text.heading(each), *_figures(each, labelled), each.verdict, each.r_check.status] for each in best]
+    _table(header, rows[:_MOST_ROWS])
+    if len(best) > _MOST_ROWS:
+        say(f"and {len(best) - _MOST_ROWS} more in summary.csv")
     head = headline(report)
     say(f"\n{head.question} {head.finds}\n{head.r_check}")
     if not labelled:
@@ -109,20 +100,11 @@ def _show_report(report: Report, notices: list[str]) -> None:
 
 def _show_screen(screen: Screen, notices: list[str]) -> None:
     table: Any = screen.table
-    _show_intake(
-        screen.intake,
-        f"{len(table['marker']):,}, of which {table['status'].count('converged'):,} could be ranked",
-        notices,
-    )
-    columns = zip(
-        table["rank"],
-        table["marker"],
-        map(text.fixed, table["score"]),
-        map(text.p_value, table["fdr"]),
-        table["status"],
-        strict=True,
-    )
-    _table(["Rank", "Marker", "Score", "FDR", "Status"], (row for row, _ in zip(columns, range(10), strict=False)))
+    taken = f"{len(table['marker']):,}, of which {table['status'].count('converged'):,} could be ranked"
+    _show_intake(screen.intake, taken, notices)
+    best = zip(*(table[name][:10] for name in ("rank", "marker", "score", "fdr", "status")), strict=True)
+    rows = ([rank, name, text.fixed(score), text.p_value(fdr), status] for rank, name, score, fdr, status in best)
+    _table(["Rank", "Marker", "Score", "FDR", "Status"], rows)
 
 
 def _show_simulation(simulation: Simulation) -> None:
@@ -140,11 +122,9 @@ def _show_simulation(simulation: Simulation) -> None:
 
 
 def _show_plan(plan: Plan) -> None:
-    _table(
-        ["Subjects", "Chance", ""],
-        ([point.size, text.percent(point.value), "#" * round(30 * point.value)] for point in plan.curves[0].points),
-    )
-    for line in ["", plan.statement, *plan.cautions]:
+    rows = ([point.size, text.percent(point.value), "#" * round(30 * point.value)] for point in plan.curves[0].points)
+    _table(["Subjects", "Chance", ""], rows)
+    for line in ["", sentences(plan.statement), *map(sentence, plan.cautions)]:
         say(line)
 
 
@@ -163,17 +143,12 @@ def show(outcome: Any, written: list[Path]) -> None:
 
 def show_written(written: list[Path]) -> None:
     if written:
-        say(
-            f"Wrote into {written[0].parent}: "
-            f"{', '.join(path.name for path in written[:10])}{' and more' if len(written) > 10 else ''}"
-        )
+        names = ", ".join(path.name for path in written[:10])
+        say(f"Wrote into {written[0].parent}: {names}{' and more' if len(written) > 10 else ''}")
 
 
 def show_comparison(comparison: Any) -> None:
-    say(f"Compared on {comparison.scope}.")
-    rows = (
-        [name, *(text.significant(None if number != number else number, 6) for number in numbers)]
-        for name, *numbers in comparison.rows
-    )
+    say(sentence(comparison.compared_on))
+    rows = ([name, *(text.significant(number, 6) for _, number in row)] for name, row in comparison.table.items())
     _table(["", "mixreport", "R", "Difference", "Tolerance"], rows)
-    say(f"\n{'AGREE' if comparison.agrees else 'DIFFER'} ({comparison.cause}): {comparison.explanation}")
+    say(f"\n{'AGREE' if comparison.agrees else 'DIFFER'} ({comparison.cause}): {sentences(comparison.findings)}")

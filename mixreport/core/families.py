@@ -15,15 +15,17 @@ from mixreport.errors import InputError, suggest
 class Standard:
     """A distribution with location 0 and scale 1.
 
-    `lead(ratio, offset, log_odds)` gives the interval of z in which this density, times e^log_odds,
-    exceeds that of a wider copy whose own z is `ratio * z + offset`. An empty interval has equal ends.
+    `name` is what the kernels know it by. `overtakes(ratio, offset, log_odds)` gives the interval of z in which
+    this density, times e^log_odds, exceeds that of a wider copy whose own z is `ratio * z + offset`. An empty
+    interval has equal ends.
     """
 
+    name: str
     log_pdf: Callable[[Any], Any]
     log_cdf: Callable[[Any], Any]
     log_sf: Callable[[Any], Any]
     quantile: Callable[[Any], Any]
-    lead: Callable[[Array, Array, Array], tuple[Array, Array]]
+    overtakes: Callable[[Array, Array, Array], tuple[Array, Array]]
     mean: float
     sd: float
     skewness: float
@@ -32,7 +34,7 @@ class Standard:
         return np.exp(self.log_cdf(z))
 
 
-def _normal_lead(ratio: Array, offset: Array, log_odds: Array) -> tuple[Array, Array]:
+def _normal_overtakes(ratio: Array, offset: Array, log_odds: Array) -> tuple[Array, Array]:
     # The textbook roots divide by the difference of the variances; these stay exact as it vanishes.
     curvature = (1 - ratio) * (1 + ratio)
     constant = offset**2 - 2 * np.log(ratio) + 2 * log_odds
@@ -65,7 +67,7 @@ def _bisect(holds: Callable[[Array], Array], inside: Array, outside: Array) -> A
     return inside
 
 
-def _gumbel_lead(ratio: Array, offset: Array, log_odds: Array) -> tuple[Array, Array]:
+def _gumbel_overtakes(ratio: Array, offset: Array, log_odds: Array) -> tuple[Array, Array]:
     def leads(z: Array) -> Array:
         return _gumbel_log_pdf(z) - _gumbel_log_pdf(ratio * z + offset) - np.log(ratio) + log_odds > 0
 
@@ -81,22 +83,24 @@ def _gumbel_lead(ratio: Array, offset: Array, log_odds: Array) -> tuple[Array, A
 
 
 GAUSSIAN = Standard(
+    name="gaussian",
     log_pdf=lambda z: -0.5 * z**2 - 0.5 * np.log(2 * np.pi),
     log_cdf=special.log_ndtr,
     log_sf=lambda z: special.log_ndtr(-z),
     quantile=special.ndtri,
-    lead=_normal_lead,
+    overtakes=_normal_overtakes,
     mean=0.0,
     sd=1.0,
     skewness=0.0,
 )
 # The log of a Weibull value follows the Gumbel distribution of minima.
 GUMBEL = Standard(
+    name="gumbel",
     log_pdf=_gumbel_log_pdf,
     log_cdf=_gumbel_log_cdf,
     log_sf=_gumbel_log_sf,
     quantile=lambda share: np.log(-np.log1p(-share)),
-    lead=_gumbel_lead,
+    overtakes=_gumbel_overtakes,
     mean=-np.euler_gamma,
     sd=np.pi / np.sqrt(6),
     skewness=-12 * np.sqrt(6) * special.zeta(3) / np.pi**3,
@@ -105,7 +109,10 @@ GUMBEL = Standard(
 
 @dataclass(frozen=True)
 class Family:
-    """`moments` and `params` turn a location and scale into (mean, SD) and the family's own parameters."""
+    """`moments` and `params` turn a location and scale into (mean, SD) and the family's own parameters.
+
+    `transform` is the scale that reports show it on. A `lifetime` family has a survival plot and HRD's grid.
+    """
 
     name: str
     label: str
@@ -114,6 +121,17 @@ class Family:
     moments: Callable[[Any, Any], tuple[Any, Any]]
     params: Callable[[Any, Any], dict[str, Any]]
     from_params: Callable[..., tuple[Any, Any]]
+    transform: str = "none"
+    lifetime: bool = False
+
+    @property
+    def normal_on_axis(self) -> bool:
+        """Then sample moments estimate it, and mixtools and the transform distances can fit it."""
+        return self.standard is GAUSSIAN
+
+    @property
+    def parameter_names(self) -> list[str]:
+        return ["weight", *(f"{name}{side}" for name in self.params(1.0, 1.0) for side in (1, 2))]
 
     def to_axis(self, values: Any) -> Any:
         """Values on the axis where the family is a location and a scale."""
@@ -160,6 +178,7 @@ LOGNORMAL = Family(
     moments=_lognormal_moments,
     params=lambda location, scale: {"meanlog": location, "sdlog": scale},
     from_params=lambda meanlog, sdlog: (meanlog, sdlog),
+    transform="log",
 )
 WEIBULL = Family(
     "weibull",
@@ -169,6 +188,7 @@ WEIBULL = Family(
     moments=_weibull_moments,
     params=lambda location, scale: {"scale": np.exp(location), "shape": 1 / scale},
     from_params=lambda scale, shape: (np.log(scale), 1 / shape),
+    lifetime=True,
 )
 FAMILIES = {family.name: family for family in (NORMAL, LOGNORMAL, WEIBULL)}
 

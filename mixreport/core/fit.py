@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit, ndtri
 
+from mixreport.core.adequacy import FEWEST_FOR_SPREAD, Status, failure
 from mixreport.core.arrays import Array
-from mixreport.core.findings import FAILURES, Finding, Status
 from mixreport.core.mixture import EXCHANGED, EXCHANGED_SIGNS, Mixture
 from mixreport.core.sample import Sample, as_numbers, check_sides, require_positive
 from mixreport.errors import InputError
+from mixreport.findings import Finding
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _Z95 = float(ndtri(0.975))
-SMALL_COMPONENT = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class Fits:
     def joined(parts: list["Fits"]) -> "Fits":
         """Blocks of fits as one stack, without covariances."""
         return Fits(
-            Mixture(parts[0].mixture.family, np.concatenate([part.mixture.vector for part in parts])),
+            Mixture.joined([part.mixture for part in parts]),
             np.concatenate([part.loglik for part in parts]),
             np.concatenate([part.status for part in parts]),
             tuning={name: np.concatenate([part.tuning[name] for part in parts]) for name in parts[0].tuning},
@@ -133,15 +133,12 @@ class Fit:
     @property
     def findings(self) -> tuple[Finding, ...]:
         if not self.converged:
-            return (Finding(self.status, FAILURES[Status(self.fits.status[0])]),)
+            return (failure(Status(self.fits.status[0])),)
         findings = []
-        smaller = self.n * min(self.weight, 1 - self.weight)
-        if smaller < SMALL_COMPONENT:
-            message = f"One component holds only about {smaller:.0f} of {self.n} values; it may be chance."
-            findings.append(Finding("small_component", message))
+        if (smaller := self.n * min(self.weight, 1 - self.weight)) < FEWEST_FOR_SPREAD:
+            findings.append(Finding.of("small_component", held=smaller, size=self.n))
         if self.tuning.get("on_edge"):
-            message = "The best node lies on the edge of the shape grid, so a better one may lie beyond it."
-            findings.append(Finding("grid_edge", message))
+            findings.append(Finding("grid_edge"))
         return tuple(findings)
 
     @cached_property
@@ -151,16 +148,8 @@ class Fit:
         vector, family = self.mixture.vector, self.mixture.family
         steps = 1e-4 * np.array([1, *vector[3:], 1, 1])
         shifts = np.concatenate([np.zeros((1, 5)), np.diag(steps), -np.diag(steps)])
-        around = Mixture(
-            family,
-            np.column_stack(
-                [
-                    expit(logit(vector[0]) + shifts[:, 0]),
-                    vector[1:3] + shifts[:, 1:3],
-                    vector[3:] * np.exp(shifts[:, 3:]),
-                ]
-            ),
-        )
+        weights, scales = expit(logit(vector[0]) + shifts[:, 0]), vector[3:] * np.exp(shifts[:, 3:])
+        around = Mixture(family, np.column_stack([weights, vector[1:3] + shifts[:, 1:3], scales]))
         table = {}
         with np.errstate(invalid="ignore", over="ignore"):
             for name, values in around.quantities.items():

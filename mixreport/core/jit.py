@@ -31,7 +31,7 @@ def _cache_folder() -> str:
     # numba notices edits only to a kernel's own file, so the folder is named after all of them.
     package = Path(__file__).parents[1]
     digest = hashlib.sha256()
-    for source in sorted([*package.glob("core/*.py"), *package.glob("estimators/*.py")]):
+    for source in sorted([*package.glob("core/*.py"), *package.glob("estimators/**/*.py")]):
         digest.update(source.read_bytes())
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("mixreport")
     return str(Path(root, digest.hexdigest()[:16]))

@@ -1,5 +1,6 @@
 """A two-component mixture, or a stack of them."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -7,9 +8,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from mixreport.core.arrays import Array
-from mixreport.core.families import Family
+from mixreport.core.families import NORMAL, Family
 from mixreport.core.sample import EXACT, LEFT
-from mixreport.core.separation import disparity, narrow_lead
+from mixreport.core.separation import disparity, narrower_wins
 
 PARAMETERS = ("weight", "mean1", "mean2", "sd1", "sd2")
 EXCHANGED = np.array([0, 2, 1, 4, 3])
@@ -21,6 +22,7 @@ class Mixture:
     """The last axis of `vector` holds the weight of component 2, two locations and two scales.
 
     Any axes before it index mixtures. Methods that take values pair each mixture with a row of them.
+    Only `core` and `estimators` touch `vector`.
     """
 
     family: Family
@@ -32,10 +34,15 @@ class Mixture:
         return cls(family, np.stack(parts, axis=-1).astype(float))
 
     @classmethod
-    def from_params(cls, family: Family, numbers: Array) -> Self:
-        """The inverse of `params`: the last axis holds its five numbers, in its order."""
+    def from_params(cls, family: Family, params: Mapping[str, Any]) -> Self:
+        """The inverse of `params`."""
+        numbers = np.stack([np.asarray(params[name], float) for name in family.parameter_names], axis=-1)
         parts = family.from_params(numbers[..., 1:3], numbers[..., 3:])
         return cls(family, np.concatenate([numbers[..., :1], *parts], axis=-1))
+
+    @classmethod
+    def joined(cls, stacks: Sequence["Mixture"]) -> Self:
+        return cls(stacks[0].family, np.concatenate([stack.vector for stack in stacks]))
 
     def __getitem__(self, index: Any) -> "Mixture":
         return Mixture(self.family, self.vector[index])
@@ -53,6 +60,20 @@ class Mixture:
         return self.vector[..., 3:5]
 
     @property
+    def found(self) -> Any:
+        """False where a fit failed."""
+        return np.isfinite(self.vector).all(axis=-1)
+
+    @property
+    def on_axis(self) -> "Mixture":
+        """For a family that is normal on its axis, the normal mixture there."""
+        return Mixture(NORMAL, self.vector)
+
+    @property
+    def axis_means(self) -> Array:
+        return self.locations + self.family.standard.mean * self.scales
+
+    @property
     def moments(self) -> Array:
         """Weight, means and SDs in the data's units, in the order of `PARAMETERS`."""
         if not self.family.logged:
@@ -62,9 +83,8 @@ class Mixture:
     @property
     def params(self) -> dict[str, Any]:
         """The weight and the family's own parameters, such as `shape1`."""
-        own = self.family.params(self.locations, self.scales)
-        numbered = {f"{name}{side + 1}": pair[..., side] for name, pair in own.items() for side in (0, 1)}
-        return {"weight": self.weight, **numbered}
+        own = (pair[..., side] for pair in self.family.params(self.locations, self.scales).values() for side in (0, 1))
+        return dict(zip(self.family.parameter_names, [self.weight, *own], strict=True))
 
     @property
     def quantities(self) -> dict[str, Any]:
@@ -94,19 +114,20 @@ class Mixture:
         gap = moments[..., 1] - moments[..., 2]
         return gap + 1e-9 * (moments[..., 3] - moments[..., 4]) > 0
 
-    def ordered(self) -> "Mixture":
-        return self.swapped(self.out_of_order())
+    def errors_from(self, reference: "Mixture") -> dict[str, Array]:
+        """The error in the weight, and in each location and scale over that reference scale."""
+        gaps, units = np.moveaxis(self.vector - reference.vector, -1, 0), np.moveaxis(reference.scales, -1, 0)
+        names = ("weight", "location1", "location2", "scale1", "scale2")
+        return {name: gap / unit for name, gap, unit in zip(names, gaps, [1, *units, *units], strict=True)}
 
-    def errors_from(self, reference: "Mixture") -> Array:
-        """Errors in the weight over 0.5, and in each location and scale over that reference scale."""
-        scales = reference.scales
-        units = np.concatenate([np.full_like(scales[..., :1], 0.5), scales, scales], axis=-1)
-        return (self.vector - reference.vector) / units
+    def squared_error(self, reference: "Mixture") -> Array:
+        """The mean square of those errors, with the weight's taken over 0.5."""
+        weight, *rest = self.errors_from(reference).values()
+        return (4 * weight**2 + sum(error**2 for error in rest)) / 5
 
     def mismatched(self, reference: "Mixture") -> Array:
         """Whether exchanging the components brings them closer to the reference's."""
-        kept, exchanged = self.errors_from(reference), self.swapped().errors_from(reference)
-        return (exchanged**2).sum(-1) < (kept**2).sum(-1)
+        return self.swapped().squared_error(reference) < self.squared_error(reference)
 
     def matched(self, reference: "Mixture") -> "Mixture":
         return self.swapped(self.mismatched(reference))
@@ -115,16 +136,13 @@ class Mixture:
         location, scale = self.locations[..., component, None], self.scales[..., component, None]
         return (self.family.to_axis(values) - location) / scale
 
-    def component_cdf(self, values: Array, component: int) -> Array:
-        return self.family.standard.cdf(self._z(values, component))
-
     def axis_density(self, values: Array, component: int) -> Array:
         """One component's density per unit of the family's axis (the logs, for a logged family)."""
         return np.exp(self.family.standard.log_pdf(self._z(values, component))) / self.scales[..., component, None]
 
     def cdf(self, values: Array) -> Array:
-        weight = self.weight[..., None]
-        return (1 - weight) * self.component_cdf(values, 0) + weight * self.component_cdf(values, 1)
+        first, second = (self.family.standard.cdf(self._z(values, component)) for component in (0, 1))
+        return first + self.weight[..., None] * (second - first)
 
     def log_terms(self, values: Array, sides: Array | None = None) -> tuple[Array, Array]:
         """log(weight × density) of each component in the data's units, or the tail area where censored."""
@@ -159,20 +177,14 @@ class Mixture:
     def decision_interval(self) -> tuple[Array, Array, Array]:
         """The rule "take the likelier component": (low, high, whether component 2 is taken between them)."""
         with np.errstate(invalid="ignore"):
-            second, low, high, _, _ = narrow_lead(self.family.standard, *self._pair, logit(self.weight))
+            second, low, high, _, _ = narrower_wins(self.family.standard, *self._pair, logit(self.weight))
             location, scale = np.where(second, self.vector[..., 2], self.vector[..., 1]), self.scales.min(-1)
-            return (
-                self.family.from_axis(location + scale * low),
-                self.family.from_axis(location + scale * high),
-                second,
-            )
-
-    def place(self, z: Array, groups: Array) -> Array:
-        """Standard draws `z` as values of the component that `groups` (true for 2) names."""
-        location1, scale1, location2, scale2 = (part[..., None] for part in self._pair)
-        return self.family.from_axis(np.where(groups, location2 + scale2 * z, location1 + scale1 * z))
+            low, high = (self.family.from_axis(location + scale * end) for end in (low, high))
+        return low, high, second
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> tuple[Array, Array]:
         """Random values, and for each whether it came from component 2."""
         groups = rng.random(shape) < self.weight[..., None]
-        return self.place(self.family.standard.quantile(rng.uniform(1e-300, 1, shape)), groups), groups
+        z = self.family.standard.quantile(rng.uniform(1e-300, 1, shape))
+        location1, scale1, location2, scale2 = (part[..., None] for part in self._pair)
+        return self.family.from_axis(np.where(groups, location2 + scale2 * z, location1 + scale1 * z)), groups

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from mixreport.core.arrays import Array
 from mixreport.errors import InputError
+from mixreport.findings import Finding
 
 LEFT, EXACT, RIGHT = -1, 0, 1
 UNKNOWN, CONTROL, CASE = -1, 0, 1
@@ -27,17 +28,26 @@ class Sample:
     labels: Array | None = None
 
     def __getitem__(self, index: Any) -> "Sample":
-        return Sample(
-            self.values[index],
-            None if self.sides is None else self.sides[index],
-            None if self.labels is None else self.labels[index],
-        )
+        sides, labels = (None if part is None else part[index] for part in (self.sides, self.labels))
+        return Sample(self.values[index], sides, labels)
 
     def __len__(self) -> int:
         return len(self.values)
 
     def blind(self) -> "Sample":
         return replace(self, labels=None)
+
+    def groups(self) -> list[Array]:
+        """The controls' values and the cases' or, without labels, all values."""
+        return [self.values] if self.labels is None else [self.values[self.labels == each] for each in (CONTROL, CASE)]
+
+    @property
+    def exact(self) -> Array:
+        return self.values if self.sides is None else self.values[self.sides == EXACT]
+
+    @property
+    def censored(self) -> int:
+        return 0 if self.sides is None else int(np.count_nonzero(self.sides))
 
     def tidied(self) -> "Sample":
         """The same sample without sides or labels that say nothing."""
@@ -102,11 +112,6 @@ def _check_labels(labels: ArrayLike, shape: tuple[int, ...]) -> Array:
     return np.nan_to_num(groups, nan=UNKNOWN).astype(np.int8)
 
 
-def require_positive(values: Array, family_label: str, subject: str = "The data") -> None:
-    count = np.count_nonzero(values <= 0)
-    if count:
-        raise InputError(
-            f"{subject} has {count:,} {'value' if count == 1 else 'values'} <= 0; {family_label} needs positive "
-            "values. If these are below detection, declare them left-censored at the limit (--floor); if they "
-            "stand for missing, say so (--missing); otherwise use the normal family."
-        )
+def require_positive(values: Array, family_label: str, column: str | None = None) -> None:
+    if count := np.count_nonzero(values <= 0):
+        raise InputError(Finding.of("needs_positive", column=column, count=count, family=family_label).message)

@@ -10,7 +10,7 @@ from mixreport.core.families import GAUSSIAN, Standard
 from mixreport.errors import InputError
 
 
-def narrow_lead(
+def narrower_wins(
     standard: Standard, location1: Any, scale1: Any, location2: Any, scale2: Any, log_odds: Any = 0.0
 ) -> tuple[Array, Array, Array, Array, Array]:
     """Where the narrower of two densities is the higher, with the second weighted by e^log_odds.
@@ -23,13 +23,13 @@ def narrow_lead(
     ratio = np.minimum(scale1, scale2) / wide
     sign = np.where(second, 1.0, -1.0)
     offset = sign * (location2 - location1) / wide
-    return second, *standard.lead(ratio, offset, sign * log_odds), ratio, offset
+    return second, *standard.overtakes(ratio, offset, sign * log_odds), ratio, offset
 
 
 def disparity(standard: Standard, location1: Any, scale1: Any, location2: Any, scale2: Any) -> Any:
     """1 − overlap of two members of a location-scale family. NaN in gives NaN out."""
     with np.errstate(invalid="ignore", divide="ignore"):
-        _, low, high, ratio, offset = narrow_lead(standard, location1, scale1, location2, scale2)
+        _, low, high, ratio, offset = narrower_wins(standard, location1, scale1, location2, scale2)
         narrow = standard.cdf(high) - standard.cdf(low)
         wide = standard.cdf(ratio * high + offset) - standard.cdf(ratio * low + offset)
     return np.clip(narrow - wide, 0.0, 1.0)

@@ -2,63 +2,75 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
-from mixreport.core.families import Family
-from mixreport.core.fit import Fit, Fits
-from mixreport.core.parallel import SERIAL, Workers, blocks
-from mixreport.core.sample import Sample
+from mixreport.core import Family, Fit, Fits, Mixture, Sample, Workers
+from mixreport.core.parallel import SERIAL, blocks
 from mixreport.errors import InputError, suggest
-from mixreport.estimators.cecf import fit_cecf
-from mixreport.estimators.em import fit_em
-from mixreport.estimators.grids import fit_decf, fit_mgf
-from mixreport.estimators.hrd import fit_hrd
-from mixreport.estimators.stabilized import fit_stabilized
+from mixreport.estimators.distances.cecf import fit_cecf
+from mixreport.estimators.distances.grids import fit_decf, fit_mgf
+from mixreport.estimators.likelihood.em import fit_em
+from mixreport.estimators.likelihood.stabilized import fit_stabilized
+from mixreport.estimators.weibull.hrd import fit_hrd
+from mixreport.findings import Finding
 
 
 @dataclass(frozen=True)
 class Method:
-    """`takes` lists what the method accepts beyond exact, unlabelled values."""
+    """`fits` says which families it can fit, and `takes` what it accepts beyond exact, unlabelled values.
+
+    A `usual` method is in every report that it can serve.
+    """
 
     label: str
     estimate: Callable[..., Fits]
-    families: tuple[str, ...]
+    fits: Callable[[Family], bool]
     takes: tuple[str, ...]
+    usual: bool = True
+    standard_errors: bool = True
 
 
-_GAUSSIAN = ("normal", "lognormal")
+_NORMAL_ON_AXIS = attrgetter("normal_on_axis")
 METHODS = {
-    "em": Method("EM", fit_em, (*_GAUSSIAN, "weibull"), ("censoring", "labels", "start")),
-    "cecf": Method("CECF", fit_cecf, _GAUSSIAN, ("start", "b")),
-    "decf": Method("DECF", fit_decf, _GAUSSIAN, ("start", "grid")),
-    "mgf": Method("MGF", fit_mgf, _GAUSSIAN, ("start", "grid")),
-    "stabilized": Method("stabilized", fit_stabilized, _GAUSSIAN, ()),
-    "hrd": Method("HRD", fit_hrd, ("weibull",), ("grid",)),
+    "em": Method("EM", fit_em, lambda family: True, ("censoring", "labels", "start")),
+    "cecf": Method("CECF", fit_cecf, _NORMAL_ON_AXIS, ("start", "b")),
+    "decf": Method("DECF", fit_decf, _NORMAL_ON_AXIS, ("start", "grid"), usual=False),
+    "mgf": Method("MGF", fit_mgf, _NORMAL_ON_AXIS, ("start", "grid"), usual=False),
+    "stabilized": Method("stabilized", fit_stabilized, _NORMAL_ON_AXIS, ()),
+    "hrd": Method("HRD", fit_hrd, attrgetter("lifetime"), ("grid",), standard_errors=False),
 }
 
 
-def refusal(method: str, family: Family, sample: Sample, options: dict[str, Any]) -> str | None:
+def method_named(name: str) -> Method:
+    if name not in METHODS:
+        raise InputError(f"Unknown method {name!r}. {suggest(str(name), METHODS)}")
+    return METHODS[name]
+
+
+def refusal(method: str, family: Family, sample: Sample, options: dict[str, Any]) -> Finding | None:
     """Why this method cannot fit this sample, or None if it can."""
-    if method not in METHODS:
-        return f"Unknown method {method!r}. {suggest(str(method), METHODS)}"
-    if family.name not in METHODS[method].families:
-        able = ", ".join(name for name, other in METHODS.items() if family.name in other.families)
-        return f"Method {method!r} does not fit the {family.name} family. Use one of: {able}."
+    if not method_named(method).fits(family):
+        able = [name for name, other in METHODS.items() if other.fits(family)]
+        return Finding.of("wrong_family", method=method, family=family.name, able=able)
     for need, given in {"censoring": sample.sides, "labels": sample.labels, **options}.items():
         if given is not None and need not in METHODS[method].takes:
-            able = ", ".join(name for name, other in METHODS.items() if need in other.takes)
-            return f"Method {method!r} does not take {need}. Use: {able}."
+            able = [name for name, other in METHODS.items() if need in other.takes]
+            return Finding.of("not_taken", method=method, need=need, able=able)
     return None
 
 
-def _estimate(sample: Sample, method: str, family: Family, errors: bool, options: dict[str, Any]) -> Fits:
-    fits = METHODS[method].estimate(sample, family, errors, **options)
-    return fits if sample.labels is not None else fits.swapped(fits.mixture.out_of_order())
+def _estimate(
+    sample: Sample, method: str, family: Family, errors: bool, options: dict[str, Any], reorder: bool = True
+) -> Fits:
+    plain = {name: value.vector if isinstance(value, Mixture) else value for name, value in options.items()}
+    fits = METHODS[method].estimate(sample, family, errors, **plain)
+    return fits if sample.labels is not None or not reorder else fits.swapped(fits.mixture.out_of_order())
 
 
 def _given(method: str, family: Family, sample: Sample, options: dict[str, Any]) -> dict[str, Any]:
     if reason := refusal(method, family, sample, options):
-        raise InputError(reason)
+        raise InputError(reason.message)
     return {name: value for name, value in options.items() if value is not None}
 
 
@@ -75,3 +87,8 @@ def fit_one(sample: Sample, method: str, family: Family, **options: Any) -> Fit:
     """Fit one data set, with standard errors."""
     options = _given(method, family, sample, options)
     return Fit(method, sample, _estimate(sample[None], method, family, True, options), options)
+
+
+def fit_from(start: Mixture, sample: Sample, method: str) -> Fits:
+    """Fit each row from `start`, and keep its order of components."""
+    return _estimate(sample, method, start.family, False, {"start": start}, reorder=False)

@@ -21,9 +21,9 @@ MOST_LOSSES = 2
 class RUnavailable(SetupError):
     """R, rpy2 or mixtools is missing; `part` says which."""
 
-    def __init__(self, message: str, part: str = "R") -> None:
-        super().__init__(message)
-        self.part = part
+    def __init__(self, part: str, problem: str, cure: str) -> None:
+        super().__init__(f"{problem} {cure}")
+        self.part, self.problem, self.cure = part, problem, cure
 
 
 class RFailed(RuntimeError):
@@ -115,8 +115,8 @@ class RSession:
         with self._turn:
             if self.trouble is None and not self._greeted:
                 greeting, self._greeted = self._exchange(None), True
-                if "error" in greeting:
-                    self.trouble = RUnavailable(greeting["error"], greeting["part"])
+                if "problem" in greeting:
+                    self.trouble = RUnavailable(**greeting)
                 else:
                     self.versions = greeting
             if self.trouble is not None:

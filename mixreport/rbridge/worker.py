@@ -20,26 +20,23 @@ def _start() -> tuple[Any, dict[str, str]]:
     try:
         from rpy2 import situation
     except ImportError:
-        return None, {
-            "part": "rpy2",
-            "error": (
-                f"rpy2 is not installed. Install R ({_INSTALL_R}), then mixreport with the extra [r]: pip install "
-                '".[r]".'
-            ),
-        }
+        cure = f'Install R ({_INSTALL_R}), then mixreport with the extra [r]: pip install ".[r]".'
+        return None, {"part": "rpy2", "problem": "rpy2 is not installed.", "cure": cure}
     try:
         if not Path(situation.get_r_home() or "/no R").is_dir():
-            return None, {"part": "R", "error": f"R was not found. Install it ({_INSTALL_R}), or correct R_HOME."}
+            cure = f"Install it ({_INSTALL_R}), or correct R_HOME."
+            return None, {"part": "R", "problem": "R was not found.", "cure": cure}
         from rpy2 import rinterface
 
         rinterface.initr()
     except Exception as error:
         cure = "If the two versions do not match: pip install --force-reinstall --no-cache-dir 'rpy2-rinterface<3.6.6'."
-        return None, {"part": "rpy2", "error": f"rpy2 cannot start this R ({str(error)[:200]}). {cure}"}
+        return None, {"part": "rpy2", "problem": f"rpy2 cannot start this R ({str(error)[:200]}).", "cure": cure}
     try:
         rinterface.evalr(Path(__file__).with_name("mixtools.R").read_text())
     except Exception:
-        return None, {"part": "mixtools", "error": 'R cannot load mixtools. In R, run install.packages("mixtools").'}
+        cure = 'In R, run install.packages("mixtools").'
+        return None, {"part": "mixtools", "problem": "R cannot load mixtools.", "cure": cure}
     versions: Any = rinterface.evalr('c(as.character(getRversion()), as.character(packageVersion("mixtools")))')
     return rinterface, {"R": versions[0], "mixtools": versions[1], "rpy2": metadata.version("rpy2")}
 

@@ -1,1 +1,1 @@
-"""A spec and its files in, a `Study` out."""
+"""A spec and its files in, `Observations` out."""

@@ -6,69 +6,56 @@ from typing import Any
 
 import tomli_w
 
-from mixreport.read.columns import Column
-from mixreport.read.roles import subject_columns, why_not_markers
-from mixreport.read.study import open_data
+from mixreport.read.observations.columns import Column, Source
+from mixreport.read.observations.roles import subject_columns, why_not_markers
+from mixreport.read.tables.formats import read_table
 from mixreport.spec import Reading
 
-_MOST_LEVELS, _MOST_CANDIDATES = 6, 12
+_MOST_LEVELS = 6
+_MOST_CANDIDATES = 12
+_EXAMPLES = """\
+# time = "age"
+# visit = "first"
+# by = ["age=40-42,50-52"]
+# where = ["age >= 18"]
+# covariates = ["age"]
+# missing = ["-999"]
+# prevalence = 0.1
+# title = "What the report is called"
+# question = "What it asks"
+# authors = ["Who wrote it"]
+# label_source = "How the labels were established"
+
+# By marker: detection limits, units, and names to print.
+# floor = { tau = 0.5 }
+# ceiling = { tau = 5000 }
+# units = { tau = "ng/mL" }
+# names = { tau = "Total tau" }
+"""
 
 
-def _setting(key: str, value: Any, off: bool = False) -> list[str]:
-    lines = tomli_w.dumps({key: value}).splitlines()
-    return (
-        [f"# {''.join(line.strip() + ' ' for line in lines)}".replace("[ ", "[").replace(", ]", "]").rstrip()]
-        if off
-        else lines
+def _offered(**settings: Any) -> str:
+    """Settings behind a #, each on one line."""
+    return "".join(
+        f"# {' '.join(map(str.strip, tomli_w.dumps(dict([pair])).splitlines()))}\n" for pair in settings.items()
     )
 
 
 def draft_study(data: Path, spec: Reading, folder: Path) -> str:
     """The TOML text, for a study file that will be saved in `folder`."""
-    source = open_data(data, spec).dataset.data
+    source = Source(read_table(data, spec.sheet), spec)
     left_out = why_not_markers(source)
     columns = [Column(source, position) for position in range(len(source.table.columns))]
     groupings = [column for column in columns if 2 <= len(column.levels.names) <= _MOST_LEVELS]
-    lines = ["# A mixreport study file. Flags override what stands here.", *_setting("format", 1)]
-    lines += _setting("data", Path(os.path.relpath(data, folder)).as_posix())
-    lines += _setting("sheet", spec.sheet) if spec.sheet else []
-    lines += [
-        "",
-        "# Keep one of these, take away its #s, and move each level to the cases or the controls.",
-        "# With no group, the data are analysed as unlabelled.",
-    ]
+    found = {"format": 1, "data": Path(os.path.relpath(data, folder)).as_posix()}
+    text = "# A mixreport study file. Flags override what stands here.\n"
+    text += tomli_w.dumps(found | ({"sheet": spec.sheet} if spec.sheet else {}))
+    text += "\n# Keep one of these, take away its #s, and move each level to the cases or the controls.\n"
+    text += "# With no group, the data are analysed as unlabelled.\n"
     for column in sorted(groupings, key=lambda each: len(each.levels.names))[:_MOST_CANDIDATES]:
-        lines += [
-            "#",
-            *_setting("group", column.name, off=True),
-            *_setting("case", [], off=True),
-            *_setting("control", column.levels.names, off=True),
-        ]
-    lines += [
-        "",
-        *_setting(
-            "markers", [each.name for each in columns if each.position not in left_out and each not in groupings]
-        ),
-        "",
-    ]
+        text += "#\n" + _offered(group=column.name, case=[], control=column.levels.names)
+    markers = [each.name for each in columns if each.position not in left_out and each not in groupings]
+    text += f"\n{tomli_w.dumps({'markers': markers})}\n"
     for column in subject_columns(source)[:1]:
-        lines += ["# Each subject counts once per stratum.", *_setting("id", column.name)]
-    examples: dict[str, Any] = {
-        "time": "age",
-        "visit": "first",
-        "by": ["age=40-42,50-52"],
-        "where": ["age >= 18"],
-        "covariates": ["age"],
-        "missing": ["-999"],
-        "prevalence": 0.1,
-        "title": "What the report is called",
-        "question": "What it asks",
-        "authors": ["Who wrote it"],
-        "label_source": "How the labels were established",
-    }
-    for key, value in examples.items():
-        lines += _setting(key, value, off=True)
-    lines += ["", "# By marker: detection limits, units, and names to print."]
-    for table, value in {"floor": "0.5", "ceiling": "5000", "units": '"ng/mL"', "names": '"Total tau"'}.items():
-        lines += [f"# [{table}]", f"# tau = {value}"]
-    return "\n".join(lines) + "\n"
+        text += "# Each subject counts once per stratum.\n" + tomli_w.dumps({"id": column.name})
+    return text + _EXAMPLES

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from mixreport.core.arrays import Array
+from mixreport.core import NORMAL, Array, Mixture
 from mixreport.errors import InputError, listing
-from mixreport.read.columns import Column, Source
-from mixreport.read.formats import R_SUFFIXES, guarded, r_objects, read_table
+from mixreport.read.observations.columns import Column, Source
+from mixreport.read.tables.formats import R_SUFFIXES, guarded, r_objects, read_table
 from mixreport.spec import Reading
 
 _SYNONYMS = {
@@ -27,10 +27,9 @@ _FORMS = (
 
 @dataclass(frozen=True, eq=False)
 class RResult:
-    """`vector` is the weight of component 2, the means and the SDs. `values` are the data saved with it."""
+    """`values` are the data saved with it."""
 
-    source: str
-    vector: Array
+    mixture: Mixture
     loglik: float | None = None
     values: Array | None = None
 
@@ -58,23 +57,23 @@ def _from_object(name: str, fit: dict[str, Any]) -> RResult:
             raise InputError(f"{name} comes from {maker}; only normalmixEM fits can be compared.")
         # With equal means, mixtools stores one SD and the multiples of it.
         sds = _flat(fit["sigma"]) * _flat(fit.get("scale", 1))
-        return RResult("mixtools", _vector(name, _flat(fit["lambda"]), _flat(fit["mu"]), sds), loglik, _flat(fit["x"]))
+        return RResult(_mixture(name, _flat(fit["lambda"]), _flat(fit["mu"]), sds), loglik, _flat(fit["x"]))
     if _flat(fit["d"])[0] != 1:
         raise InputError(f"{name} is a fit to several variables; only one marker at a time can be compared.")
     own = fit["parameters"]
-    vector = _vector(name, _flat(own["pro"]), _flat(own["mean"]), np.sqrt(_flat(own["variance"]["sigmasq"])))
-    return RResult("mclust", vector, loglik, _flat(fit["data"]) if "data" in fit else None)
+    mixture = _mixture(name, _flat(own["pro"]), _flat(own["mean"]), np.sqrt(_flat(own["variance"]["sigmasq"])))
+    return RResult(mixture, loglik, _flat(fit["data"]) if "data" in fit else None)
 
 
-def _vector(name: str, weights: Array, means: Array, sds: Array) -> Array:
-    if len(weights) != 2 or len(means) > 2 or len(sds) > 2:
+def _mixture(name: str, weights: Array, means: Array, sds: Array) -> Mixture:
+    if len(weights) != 2 or len(means) not in (1, 2) or len(sds) not in (1, 2):
         raise InputError(
             f"{name} has {len(weights)} components, not two. Refit with k = 2 (mixtools) or G = 2 (mclust)."
         )
-    vector = np.hstack([weights[1] / weights.sum(), np.broadcast_to(means, 2), np.broadcast_to(sds, 2)])
-    if not (np.isfinite(vector).all() and (weights > 0).all() and (sds > 0).all() and abs(weights.sum() - 1) < 0.02):
+    mixture = Mixture.of(NORMAL, weights[1] / weights.sum(), means[0], means[-1], sds[0], sds[-1])
+    if not (mixture.found and (weights > 0).all() and (sds > 0).all() and abs(weights.sum() - 1) < 0.02):
         raise InputError(f"{name} needs finite estimates, with weights that add up to 1 and SDs above zero.")
-    return vector
+    return mixture
 
 
 def _from_table(source: Source) -> RResult:
@@ -100,4 +99,4 @@ def _from_table(source: Source) -> RResult:
         weights = np.array([weights[0], 1 - weights[0]] if of_first else [1 - weights[0], weights[0]])
     sds = np.array(found["sd"]) if "sd" in found else np.sqrt(np.maximum(found["var"], 0))
     loglik = next((float(each) for each in found.get("loglik", []) if np.isfinite(each)), None)
-    return RResult("the table", _vector(table.name, weights, np.array(found["mean"]), sds), loglik)
+    return RResult(_mixture(table.name, weights, np.array(found["mean"]), sds), loglik)

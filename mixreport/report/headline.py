@@ -1,21 +1,16 @@
 """Page 1 in words: the two answers, what to do, and what to keep in mind."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from mixreport.report.text import VERDICTS, counted, panel_title, percent, wrong_per_100
-from mixreport.results import Panel, Report
+from mixreport.report.rule import rule_of
+from mixreport.report.text import VERDICTS, counted, heading, percent, wrong_per_100
+from mixreport.report.wording import sentence
+from mixreport.results.assessment import Assessment, Labelled, Unlabelled
+from mixreport.results.documents import Report, Screen
 
-# Cautions that can change what a reader should do, in the few words that page 1 has room for.
-FLAGS = {
-    "zeros": "zeros may be missing values",
-    "zeros_block_logs": "zeros may have lowered the verdict",
-    "missing_code": "a missing code may be in the data",
-    "outliers": "outliers affect the result",
-    "missing_imbalance": "missing mostly in one group",
-    "tracks_covariate": "tracks a covariate",
-    "circular": "the labels may come from this marker",
-}
 _MANY = 5
 _OPENINGS = {
     "feasible": "Yes",
@@ -46,82 +41,89 @@ class Headline:
     r_check: str
 
 
-def ranked(panels: list[Panel]) -> list[Panel]:
+def ranked(assessments: list[Assessment]) -> list[Assessment]:
     """Best first: by verdict, then feasible markers by how well they place people, and the rest by DI."""
 
-    def standing(panel: Panel) -> tuple[int, float]:
-        strength = panel.evidence.di_fitted_low if panel.evidence else panel.di.value
-        if panel.verdict == "feasible" and panel.decision and not panel.evidence:
-            strength = (panel.decision.sensitivity.value or 0) + (panel.decision.specificity.value or 0)
-        return list(VERDICTS).index(panel.verdict), -(strength or 0)
+    def standing(each: Assessment) -> tuple[int, float]:
+        strength = each.evidence.di_fitted_low if isinstance(each, Unlabelled) else None
+        if isinstance(each, Labelled):
+            strength = each.separation.di.value
+            if each.verdict == "feasible" and each.accuracy:
+                strength = (each.accuracy.sensitivity.value or 0) + (each.accuracy.specificity.value or 0)
+        return list(VERDICTS).index(each.verdict), -(strength or 0)
 
-    return sorted(panels, key=standing)
+    return sorted(assessments, key=standing)
 
 
-def di_bound(panel: Panel) -> float | None:
+def di_bound(each: Assessment) -> float | None:
     """Without labels, a bound on DI means something only where there seem to be two groups."""
-    return panel.evidence.di_fitted_low if panel.evidence and panel.verdict != "not_feasible" else None
+    return each.evidence.di_fitted_low if isinstance(each, Unlabelled) and each.verdict != "not_feasible" else None
 
 
-def _names(panels: list[Panel], most: int = 3) -> str:
-    titles = [panel_title(panel) for panel in panels]
+def discoveries(screen: Screen) -> list[Any]:
+    """The markers with evidence of two groups, best first."""
+    rates: Any = screen.table["fdr"]
+    pairs = zip(screen.table["marker"], rates, strict=True)
+    return [marker for marker, rate in pairs if rate is not None and rate < screen.thresholds["discovery_rate"]]
+
+
+def _names(assessments: Sequence[Assessment], most: int = 3) -> str:
+    titles = [heading(each) for each in assessments]
     titles = titles if len(titles) <= most + 1 else [*titles[:most], f"{len(titles) - most} others"]
     return " and ".join(filter(None, [", ".join(titles[:-1]), titles[-1]]))
 
 
-def _finds(panels: list[Panel], noun: str) -> str:
-    verdict = panels[0].verdict
-    opening, peers = _OPENINGS[verdict], [panel for panel in panels if panel.verdict == verdict]
-    if len(panels) == 1:
-        return f"{opening}. {panels[0].reason}"
+def _finds(assessments: list[Assessment], noun: str) -> str:
+    verdict = assessments[0].verdict
+    opening, peers = _OPENINGS[verdict], [each for each in assessments if each.verdict == verdict]
+    if len(assessments) == 1:
+        return f"{opening}. {sentence(assessments[0].reason)}"
     if verdict == "feasible":
-        return f"{opening}, for {len(peers)} of {len(panels)} {noun}s: {_names(peers)}."
-    none = f"Neither {noun}" if len(panels) == 2 else f"None of the {len(panels)} {noun}s"
+        return f"{opening}, for {len(peers)} of {len(assessments)} {noun}s: {_names(peers)}."
+    none = f"Neither {noun}" if len(assessments) == 2 else f"None of the {len(assessments)} {noun}s"
     if verdict == "not_assessable":
         return f"{opening}. {none} could be assessed; the table says why."
     borderline = f"; {_names(peers)} {'is' if len(peers) == 1 else 'are'} borderline" if verdict == "borderline" else ""
     return f"{opening}. {none} is feasible{borderline}."
 
 
-def _places(panels: list[Panel]) -> str:
-    best, rule = panels[0], panels[0].decision
-    if rule is None or rule.sensitivity.value is None:
+def _places(assessments: list[Assessment]) -> str:
+    best = assessments[0]
+    if not isinstance(best, Labelled) or (rule := best.accuracy) is None or rule.sensitivity.value is None:
         return "No cut-off was found without labels, so there is nothing to measure."
     errors = (
         f"would miss {wrong_per_100(rule.sensitivity.value)} of 100 cases and raise a false alarm in "
         f"{wrong_per_100(rule.specificity.value)} of 100 controls."
     )
-    if not (rule.stable and rule.condition):
-        return (
-            f"No stable cut-off was found for {panel_title(best)}: it changes from try to try. On average it {errors}"
-        )
-    text = f"Calling a case anyone with {panel_title(best)} {rule.condition} {errors}"
+    if not (rule.stable and (condition := rule_of(best).condition)):
+        return f"No stable cut-off was found for {heading(best)}: it changes from try to try. On average it {errors}"
+    text = f"Calling a case anyone with {heading(best)} {condition} {errors}"
     if rule.ppv is not None:
         text += f" Of the people it calls cases, {percent(rule.ppv)} really would be cases."
     return text if best.verdict == "feasible" else f"{text} That cut-off is not shown to be reliable."
 
 
-def _action(panels: list[Panel], labelled: bool) -> str:
-    verdict = panels[0].verdict
+def _action(assessments: list[Assessment], labelled: bool) -> str:
+    verdict = assessments[0].verdict
     action = _UNLABELLED_ACTION if verdict == "feasible" and not labelled else _ACTIONS[verdict]
-    action = action.format(markers="this marker" if len(panels) == 1 else "these markers")
-    if separating := [panel for panel in panels if panel.separates_only]:
+    action = action.format(markers="this marker" if len(assessments) == 1 else "these markers")
+    if separating := [each for each in assessments if isinstance(each, Labelled) and each.separates_only]:
         action += (
             f" Failing here does not make a marker useless: {_names(separating, 2)} "
             f"{'separates' if len(separating) == 1 else 'separate'} known groups, at least in part, but cannot "
             "reliably find them."
         )
-    if verdict != "feasible" and any(note.code == "zeros_block_logs" for panel in panels for note in panel.cautions):
+    if verdict != "feasible" and any(note.code == "zeros_block_logs" for each in assessments for note in each.cautions):
         action += " First ask what the zeros in the data mean: they may have lowered a verdict."
     return action
 
 
-def _r_check(panels: list[Panel]) -> str:
-    checks = [panel.r_check for panel in panels if panel.verdict != "not_assessable"]
+def _r_check(assessments: list[Assessment]) -> str:
+    checks = [each.r_check for each in assessments if each.verdict != "not_assessable"]
     counts: Counter[str] = Counter(check.status for check in checks)
     if counts["not_run"] == len(checks):
-        cause = next((check.detail for check in checks), "There is no fit to check.")
-        return f"The fits were not cross-checked in R. {cause.split('. ')[0].rstrip('.')}."
+        cause = (checks or [assessments[0].r_check])[0].detail[0]
+        return f"The fits were not cross-checked in R. {cause.values.get('problem') or sentence(cause)}"
     text = f"An independent program (mixtools in R) agrees with {counts['agree']} of {counted(len(checks), 'fit')}"
     if counts["differ"]:
         text += f", and differs on {counts['differ']}"
@@ -131,7 +133,7 @@ def _r_check(panels: list[Panel]) -> str:
 
 
 def _share_note(report: Report) -> list[str]:
-    shares = sorted(panel.recovery.share for panel in report.panels if panel.recovery)
+    shares = sorted(each.recovery.share for each in report.assessments if isinstance(each, Labelled))
     if not shares:
         return []
     share = " to ".join(dict.fromkeys([percent(shares[0]), percent(shares[-1])]))
@@ -141,9 +143,10 @@ def _share_note(report: Report) -> list[str]:
 
 
 def headline(report: Report) -> Headline:
-    panels, groups = ranked(report.panels), report.intake.groups
+    assessments, groups = ranked(report.assessments), report.intake.groups
     noun = "marker" if len(report.intake.strata) == 1 else "combination"
-    subject = panels[0].label if len({panel.marker for panel in panels}) == 1 else "any one of these markers"
+    several = len({each.about.marker for each in assessments}) > 1
+    subject = "any one of these markers" if several else assessments[0].about.label
     if groups is None:
         question = f"With no labels at all, does {subject} show two groups?"
         notes = ["No group column was given, so nothing here says who is in which group."]
@@ -156,7 +159,7 @@ def headline(report: Report) -> Headline:
             "Each try hides the labels (who is a case), lets a computer sort the values into two groups, and compares."
         )
         notes = [method, *_share_note(report)]
-    if (tried := sum(panel.verdict != "not_assessable" for panel in panels)) >= _MANY:
+    if (tried := sum(each.verdict != "not_assessable" for each in assessments)) >= _MANY:
         what = "markers" if noun == "marker" else "combinations of marker and subgroup"
         notes.append(
             f"{tried} {what} were tried, and the best come first. The best of many looks better than it will in a "
@@ -164,9 +167,9 @@ def headline(report: Report) -> Headline:
         )
     return Headline(
         question=report.question or question,
-        finds=_finds(panels, noun),
-        places=_places(panels) if groups else "This cannot be measured without known labels.",
-        action=_action(panels, groups is not None),
+        finds=_finds(assessments, noun),
+        places=_places(assessments) if groups else "This cannot be measured without known labels.",
+        action=_action(assessments, groups is not None),
         notes=notes,
-        r_check=_r_check(panels),
+        r_check=_r_check(assessments),
     )

@@ -1,18 +1,21 @@
 """One self-contained page per document. The PDF is printed from the same page."""
 
+import inspect
 from functools import cache
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
-from mixreport.report import headline, text
-from mixreport.results import Report, Results
+from mixreport.findings import Finding
+from mixreport.report import headline, rule, text, wording
+from mixreport.results.documents import Results
 
 
 def _shown(value: Any) -> Any:
     if value is None:
         return text.BLANK
+    value = wording.sentence(value) if isinstance(value, Finding) else value
     return text.printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
@@ -27,33 +30,14 @@ def environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    for name in (
-        "fixed",
-        "significant",
-        "percent",
-        "p_value",
-        "span",
-        "wrong_per_100",
-        "counted",
-        "parameter_title",
-        "panel_title",
-        "compact",
-        "r_literal",
-    ):
-        templates.filters[name] = getattr(text, name)
-    templates.globals["words"] = text
+    templates.filters |= dict(inspect.getmembers(text, inspect.isfunction))
+    templates.filters["sentences"] = wording.sentences
+    templates.globals |= {"words": text, "wording": wording, "headline": headline, "rule_of": rule.rule_of}
     return templates
 
 
 def render_html(document: Results) -> str:
     from mixreport.report import plots  # matplotlib is slow to load, and tables do not need it
 
-    context: dict[str, Any] = {"doc": document, "plots": plots}
-    if isinstance(document, Report):
-        context |= {
-            "head": headline.headline(document),
-            "panels": headline.ranked(document.panels),
-            "flags": headline.FLAGS,
-            "di_bound": headline.di_bound,
-        }
-    return environment().get_template(f"{document.kind}.html").render(context)
+    template = environment().get_template(f"{document.kind}.html")
+    return template.render(doc=document, limits=document.thresholds, plots=plots)

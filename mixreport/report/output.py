@@ -15,21 +15,20 @@ from mixreport.report import tables
 from mixreport.report.html import render_html
 from mixreport.report.pdf import load_weasyprint, render_pdf
 from mixreport.report.rscript import render_script
-from mixreport.results import STORED_NAMES, Plan, Report, Results, Screen, load_results
+from mixreport.results.csv import as_csv
+from mixreport.results.documents import Plan, Report, Results, Screen
+from mixreport.results.store import STORED_NAMES, load_results
 
 
 def _tables(document: Results) -> dict[str, bytes]:
     if isinstance(document, Report):
-        files = {
-            "summary.csv": tables.as_csv(tables.summary(document)),
-            "estimates.csv": tables.as_csv(tables.estimates(document)),
-        }
+        files = {"summary.csv": as_csv(tables.summary(document)), "estimates.csv": as_csv(tables.estimates(document))}
         return files | {"validate.R": render_script(document, files).encode()}
     if isinstance(document, Screen):
-        return {"screen.csv": tables.as_csv(tables.ranking(document))}
+        return {"screen.csv": as_csv(tables.ranking(document))}
     if isinstance(document, Plan):
-        return {"plan.csv": tables.as_csv(tables.chances(document))}
-    return {"bias.csv": tables.as_csv(tables.bias(document))}
+        return {"plan.csv": as_csv(tables.chances(document))}
+    return {"bias.csv": as_csv(tables.bias(document))}
 
 
 @contextmanager
@@ -116,10 +115,8 @@ def _earlier_exports(stored: Path) -> list[str]:
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
     """Ignore Ctrl-C for the instant in which the new files take the old ones' places."""
-    if (
-        threading.current_thread() is not threading.main_thread()
-        or (previous := signal.getsignal(signal.SIGINT)) is None
-    ):
+    previous = signal.getsignal(signal.SIGINT)
+    if previous is None or threading.current_thread() is not threading.main_thread():
         yield
         return
     signal.signal(signal.SIGINT, signal.SIG_IGN)

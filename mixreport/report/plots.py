@@ -10,7 +10,8 @@ import numpy as np
 from matplotlib import style, ticker
 from matplotlib.figure import Figure
 
-from mixreport.results import Cell, Picture, Plan, Screen, Surface
+from mixreport.results.documents import Cell, Plan, Screen
+from mixreport.results.records import Picture, Surface
 
 CONTROL, CASE, INK, PALE = "#1f6aa5", "#c8551b", "#1c2430", "#c9ced6"
 _DASHES = ("-", (0, (4, 2)), (0, (1, 1.5)), (0, (6, 2, 1, 2)), (0, (2, 1)))
@@ -52,9 +53,7 @@ def figure(
                 if axes.get_legend_handles_labels()[0]:
                     axes.legend(loc="lower left", bbox_to_anchor=(0, 1.01), ncols=5)
                 out = io.BytesIO()
-                canvas.savefig(
-                    out, format="svg", metadata={"Date": None, "Creator": None, "Format": None, "Type": None}
-                )
+                canvas.savefig(out, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
             return "data:image/svg+xml;base64," + base64.b64encode(out.getvalue()).decode()
 
         return drawn
@@ -68,11 +67,8 @@ def _curve(picture: Picture, name: str) -> Any:
 
 def _log_ticks(axis: Any, low: float, high: float) -> None:
     decades = np.log10(high / low)
-    axis.set_major_locator(
-        ticker.MaxNLocator(5)
-        if decades < 1
-        else ticker.LogLocator(subs=(1, 2, 5) if decades < 2.7 else (1,), numticks=7)
-    )
+    by_decade = ticker.LogLocator(subs=(1, 2, 5) if decades < 2.7 else (1,), numticks=7)
+    axis.set_major_locator(ticker.MaxNLocator(5) if decades < 1 else by_decade)
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:,g}"))
     axis.set_minor_locator(ticker.NullLocator())
 
@@ -88,7 +84,7 @@ def _frame_densities(axes: Any, picture: Picture, bars: list[str], curves: list[
     tallest_curve = max(
         (np.nanmax(_curve(picture, name), initial=0) for name in curves if name in picture.curves), default=0
     )
-    # A needle of a curve must not flatten the data.
+    # A very narrow curve must not flatten the data.
     top = max(tallest_bar, min(tallest_curve, 1.8 * tallest_bar or tallest_curve))
     axes.set(xlim=(low, high), ylim=(0, 1.05 * top or 1), yticks=[])
     axes.spines["left"].set_visible(False)
@@ -96,14 +92,11 @@ def _frame_densities(axes: Any, picture: Picture, bars: list[str], curves: list[
 
 @figure()
 def overlap(axes: Any, picture: Picture) -> None:
-    for name, label, colour, dash in (
-        ("control", "Controls", CONTROL, _DASHES[0]),
-        ("case", "Cases", CASE, _DASHES[1]),
-    ):
+    for name, colour, dash in (("control", CONTROL, _DASHES[0]), ("case", CASE, _DASHES[1])):
         if name in picture.bars:
             axes.stairs(picture.bars[name], picture.edges, fill=True, color=colour, alpha=0.13)
             axes.stairs(picture.bars[name], picture.edges, color=colour, linewidth=0.45, linestyle=dash)
-        axes.plot(picture.x, _curve(picture, name), color=colour, linestyle=dash, label=label)
+        axes.plot(picture.x, _curve(picture, name), color=colour, linestyle=dash, label=f"{name.title()}s")
     shared = np.minimum(_curve(picture, "control"), _curve(picture, "case"))
     axes.fill_between(picture.x, shared, color=INK, alpha=0.35, linewidth=0, label="Shared area")
     _frame_densities(axes, picture, ["control", "case"], ["control", "case"])
@@ -169,45 +162,22 @@ def phi_against_weight(axes: Any, screen: Screen) -> None:
 def errors_by_size(axes: Any, cells: list[Cell], labels: dict[str, str]) -> None:
     for place, (method, label) in enumerate(labels.items()):
         own = [cell for cell in cells if cell.method == method]
-        sizes, (bias, spread) = (
-            np.array([cell.n for cell in own]),
-            np.array([[cell.bias, cell.mcsd] for cell in own], float).T,
-        )
-        colour = _SERIES[place % len(_SERIES)]
-        axes.errorbar(
-            sizes * 1.04**place,
-            bias,
-            spread,
-            color=colour,
-            marker="os^Dv"[place % 5],
-            markersize=3,
-            linewidth=0.8,
-            label=label,
-        )
+        sizes, bias, spread = np.array([[cell.n, cell.bias, cell.mcsd] for cell in own], float).T
+        look = {"color": _SERIES[place % 5], "marker": "os^Dv"[place % 5], "markersize": 3, "linewidth": 0.8}
+        axes.errorbar(sizes * 1.04**place, bias, spread, label=label, **look)
     axes.axhline(0, color=PALE, linewidth=0.8, zorder=0)
     axes.set(xscale="log", xlabel="Subjects", ylabel="Bias ± MCSD")
-    axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    axes.set_xticks(sizes, [f"{size:,.0f}" for size in sizes])
     axes.minorticks_off()
 
 
 @figure(height=2.4, left=0.5, bottom=0.38)
 def against_published(axes: Any, cells: list[Cell], quantity: str) -> None:
     for place, method in enumerate(("em", "cecf")):
-        pairs = [
-            [getattr(cell, f"{source}_{quantity}") for source in ("published", "relative")]
-            for cell in cells
-            if cell.method == method
-        ]
-        if pairs:
-            axes.plot(
-                *np.array(pairs, float).T,
-                "o+"[place],
-                color=_SERIES[place],
-                markersize=3,
-                markerfacecolor="none",
-                markeredgewidth=0.6,
-                label=method.upper(),
-            )
+        own = [dict(cell) for cell in cells if cell.method == method]
+        if pairs := [[cell[f"published_{quantity}"], cell[f"relative_{quantity}"]] for cell in own]:
+            look = {"color": _SERIES[place], "markersize": 3, "markerfacecolor": "none", "markeredgewidth": 0.6}
+            axes.plot(*np.array(pairs, float).T, "o+"[place], label=method.upper(), **look)
     axes.axline((0, 0), slope=1, color=PALE, linewidth=0.8, zorder=0)
     axes.set(xlabel="Published", ylabel="This run")
 

@@ -1,74 +1,65 @@
-"""Results as data frames, and data frames as CSV."""
+"""Results as data frames."""
 
 from typing import Any
 
 import pandas as pd
 
-from mixreport.results import Counts, Decision, Interval, Panel, Plan, Report, Screen, Simulation
+from mixreport.report.rule import rule_of
+from mixreport.report.wording import sentence, sentences
+from mixreport.results.assessment import Assessment, Labelled, NotAssessable, Unlabelled
+from mixreport.results.documents import Plan, Report, Screen, Simulation
+from mixreport.results.records import Interval
 
-_PARAMETER_COLUMNS = ["estimate", "se", "low", "high", "bootstrap_low", "bootstrap_high"]
-_ESTIMATE_COLUMNS = [
-    "marker",
-    "stratum",
-    "family",
-    "method",
-    "status",
-    "parameter",
-    *_PARAMETER_COLUMNS,
-    "loglik",
-    "note",
-]
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_SUMMARY_COLUMNS = """
+    marker stratum n n_control n_case n_unlabelled n_missing n_censored di_raw transform family di di_low di_high
+    di_chance di_free hosmer_h nityasuddhi_d auc auc_low auc_high direction band driver method recovery
+    recovery_mc_error sensitivity specificity prevalence ppv npv rule rule_stable phi_cc phi_cc_low phi_cc_high
+    p_two_groups di_fitted_low bic_normal bic_lognormal bic_weibull verdict reason cautions r_check r_detail
+"""
+_ESTIMATE_COLUMNS = (
+    "marker stratum family method status parameter estimate se low high bootstrap_low bootstrap_high loglik note"
+)
 
 
 def _with_limits(name: str, interval: Interval) -> dict[str, float | None]:
     return {name: interval.value, f"{name}_low": interval.low, f"{name}_high": interval.high}
 
 
-def _summary_row(panel: Panel, labelled: bool) -> dict[str, Any]:
-    counts: Counts = panel.counts
-    decision, recovery, evidence = panel.decision or Decision(text=""), panel.recovery, panel.evidence
-    return {
-        "marker": panel.marker,
-        "stratum": panel.stratum,
+def _of_known_groups(each: Labelled) -> dict[str, Any]:
+    separation, accuracy, recovery = each.separation, each.accuracy, each.recovery
+    row = dict(separation) | _with_limits("di", separation.di) | _with_limits("auc", separation.auc)
+    row |= {"di_raw": separation.di_raw.value, "recovery": recovery.value, "recovery_mc_error": recovery.error}
+    if accuracy is not None:
+        row |= {"sensitivity": accuracy.sensitivity.value, "specificity": accuracy.specificity.value}
+        row |= {"prevalence": recovery.share, "ppv": accuracy.ppv, "npv": accuracy.npv}
+        row["rule_stable"] = "yes" if accuracy.stable else "no"
+    return row
+
+
+def _summary_row(each: Assessment, labelled: bool) -> dict[str, Any]:
+    about, counts = each.about, each.about.counts
+    row: dict[str, Any] = {
+        "marker": about.marker,
+        "stratum": about.stratum,
         "n": counts.control + counts.case if labelled else counts.total,
         "n_control": counts.control if labelled else None,
         "n_case": counts.case if labelled else None,
         "n_unlabelled": counts.unlabelled,
-        "n_missing": panel.missing.total,
-        "n_censored": panel.censored,
-        "di_raw": panel.di_raw.value,
-        "transform": panel.transform,
-        "family": panel.family,
-        **_with_limits("di", panel.di),
-        "di_chance": panel.di_chance,
-        "di_free": panel.di_free,
-        "hosmer_h": panel.hosmer_h,
-        "nityasuddhi_d": panel.nityasuddhi_d,
-        **_with_limits("auc", panel.auc),
-        "direction": panel.direction,
-        "band": panel.band,
-        "driver": panel.driver,
-        "method": panel.method,
-        "recovery": recovery and recovery.value,
-        "recovery_mc_error": recovery and recovery.error,
-        "sensitivity": decision.sensitivity.value,
-        "specificity": decision.specificity.value,
-        "prevalence": decision.prevalence,
-        "ppv": decision.ppv,
-        "npv": decision.npv,
-        "rule": decision.text or None,
-        "rule_stable": None if decision.own_rates is None else "yes" if decision.stable else "no",
-        **_with_limits("phi_cc", panel.phi_cc),
-        "p_two_groups": evidence and evidence.p_value,
-        "di_fitted_low": evidence and evidence.di_fitted_low,
-        **{f"bic_{family}": panel.bic.get(family) for family in ("normal", "lognormal", "weibull")},
-        "verdict": panel.verdict,
-        "reason": panel.reason,
-        "cautions": ";".join(note.code for note in panel.cautions) or None,
-        "r_check": panel.r_check.status,
-        "r_detail": panel.r_check.detail,
+        "n_missing": about.missing.total,
+        "n_censored": about.censored,
+        "verdict": each.verdict,
+        "reason": sentence(each.reason),
+        "cautions": ";".join(caution.code for caution in each.cautions) or None,
+        "r_check": each.r_check.status,
+        "r_detail": sentences(each.r_check.detail),
     }
+    if isinstance(each, NotAssessable):
+        return row
+    row |= dict(each.fitting) | _with_limits("phi_cc", each.fitting.phi_cc) | {"rule": rule_of(each).text or None}
+    row |= {f"bic_{family}": bic for family, bic in each.fitting.bic.items()}
+    if isinstance(each, Unlabelled):
+        return row | {"p_two_groups": each.evidence.p_value, "di_fitted_low": each.evidence.di_fitted_low}
+    return row | _of_known_groups(each)
 
 
 def _frame(rows: Any, columns: list[str] | None = None) -> pd.DataFrame:
@@ -78,21 +69,24 @@ def _frame(rows: Any, columns: list[str] | None = None) -> pd.DataFrame:
 
 
 def summary(report: Report) -> pd.DataFrame:
-    return _frame([_summary_row(panel, report.intake.groups is not None) for panel in report.panels])
+    rows = [_summary_row(each, report.intake.groups is not None) for each in report.assessments]
+    return _frame(rows, _SUMMARY_COLUMNS.split())
 
 
 def estimates(report: Report) -> pd.DataFrame:
     """A row per marker, stratum, method and parameter. A fit that failed has one row, without numbers."""
     rows = []
-    for panel in report.panels:
-        for estimate in panel.estimates:
-            head = [panel.marker, panel.stratum, panel.family, estimate.method, estimate.status]
+    for each in (each for each in report.assessments if not isinstance(each, NotAssessable)):
+        for estimate in each.fitting.estimates:
+            head = [each.about.marker, each.about.stratum, each.fitting.family, estimate.method, estimate.status]
             cells = [
                 [name, p.value, p.se, p.low, p.high, p.bootstrap_low, p.bootstrap_high]
                 for name, p in estimate.parameters.items()
             ]
-            rows += [[*head, *row, estimate.loglik, estimate.note or None] for row in cells or [[None] * 7]]
-    return _frame(rows, _ESTIMATE_COLUMNS)
+            rows += [
+                [*head, *row, estimate.loglik, sentences(estimate.findings) or None] for row in cells or [[None] * 7]
+            ]
+    return _frame(rows, _ESTIMATE_COLUMNS.split())
 
 
 def ranking(screen: Screen) -> pd.DataFrame:
@@ -110,18 +104,3 @@ def chances(plan: Plan) -> pd.DataFrame:
         for p in curve.points
     ]
     return _frame(rows, ["curve", "di", "n", "recovery", "recovery_mc_error", "attempts", "failures"])
-
-
-def _inert(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
-
-
-def as_csv(frame: pd.DataFrame) -> bytes:
-    """UTF-8 CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    frame = frame.copy(deep=False)
-    for position, kind in enumerate(frame.dtypes):
-        if kind.kind not in "biuf":
-            frame.isetitem(position, frame.iloc[:, position].map(_inert))
-    return frame.to_csv(index=False, header=[_inert(name) for name in frame.columns], lineterminator="\n").encode(
-        errors="replace"
-    )

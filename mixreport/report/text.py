@@ -2,31 +2,20 @@
 
 import math
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from mixreport.results import Interval, Panel
+if TYPE_CHECKING:
+    from mixreport.results.assessment import Assessment
+    from mixreport.results.records import Interval
 
 BLANK = "–"
-VERDICTS = {
-    "feasible": "Feasible",
-    "borderline": "Borderline",
-    "not_feasible": "Not feasible",
-    "not_assessable": "Not assessable",
-}
 # A sign of its own for each verdict, so that colour is never the only cue.
 SIGNS = {"feasible": "●", "borderline": "◐", "not_feasible": "○", "not_assessable": "×"}
+VERDICTS = {verdict: verdict.replace("_", " ").capitalize() for verdict in SIGNS}
 R_STATUS = {"agree": "Agrees", "differ": "Differs", "r_failed": "R failed", "not_run": "Not cross-checked"}
 FAMILIES = {"normal": "normal", "lognormal": "log-normal", "weibull": "Weibull"}
 SCALES = {"normal": "raw values", "lognormal": "logs", "weibull": "Weibull"}
-_PARAMETERS = {
-    "mean": "Mean",
-    "sd": "SD",
-    "meanlog": "Log mean",
-    "sdlog": "Log SD",
-    "scale": "Scale",
-    "shape": "Shape",
-    "var": "Variance",
-}
+_PARAMETERS = {"sd": "SD", "meanlog": "Log mean", "sdlog": "Log SD", "var": "Variance"}
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
@@ -57,16 +46,17 @@ def percent(value: float | None) -> str:
     return f"{100 * value:.2g}%" if 0 < value < 0.0095 else f"{100 * float(f'{value:.2f}'):.0f}%"
 
 
+def part_of(share: float) -> str:
+    return "half" if share == 0.5 else f"{percent(share)} of"
+
+
 def p_value(value: float | None) -> str:
     return BLANK if value is None else "< 0.001" if value < 0.001 else f"{value:.3f}"
 
 
-def span(interval: Interval, decimals: int = 2) -> str:
-    return (
-        ""
-        if interval.low is None or interval.high is None
-        else f"{fixed(interval.low, decimals)} to {fixed(interval.high, decimals)}"
-    )
+def span(interval: "Interval", decimals: int = 2) -> str:
+    ends = interval.low, interval.high
+    return "" if None in ends else " to ".join(fixed(end, decimals) for end in ends)
 
 
 def wrong_per_100(right: float | None) -> str:
@@ -83,11 +73,12 @@ def parameter_title(name: str, labelled: bool = True) -> str:
     if name == "weight":
         return "Share of cases" if labelled else "Weight of 2"
     group = (", controls", ", cases")[name[-1] == "2"] if labelled else f" {name[-1]}"
-    return _PARAMETERS.get(name[:-1], name[:-1]) + group
+    return _PARAMETERS.get(name[:-1], name[:-1].capitalize()) + group
 
 
-def panel_title(panel: Panel) -> str:
-    return panel.label if panel.stratum == "all" else f"{panel.label} ({panel.stratum})"
+def heading(assessment: "Assessment") -> str:
+    about = assessment.about
+    return about.label if about.stratum == "all" else f"{about.label} ({about.stratum})"
 
 
 def compact(cells: list[Any]) -> list[Any]:
@@ -107,13 +98,7 @@ def r_literal(value: Any) -> str:
         )
         return '"' + "".join(safe).replace("\\U00000000", "") + '"'
     if isinstance(value, dict):
-        return (
-            "list(" + ", ".join(f"{name} = {r_literal(part)}" for name, part in value.items() if part is not None) + ")"
-        )
+        return f"list({', '.join(f'{name} = {r_literal(part)}' for name, part in value.items() if part is not None)})"
     if isinstance(value, list):
-        return (
-            ("list(" if any(isinstance(part, dict) for part in value) else "c(")
-            + ", ".join(map(r_literal, value))
-            + ")"
-        )
+        return f"{'list' if any(isinstance(part, dict) for part in value) else 'c'}({', '.join(map(r_literal, value))})"
     return "NA" if value is None else str(value).upper() if isinstance(value, bool) else repr(value)

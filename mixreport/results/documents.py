@@ -1,18 +1,15 @@
 """Whole documents: a report, a screen, a simulation and a plan."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from mixreport.results.panel import (
-    Counts,
-    Interval,
-    Number,
-    Panel,
-    Picture,
-    Record,
-    Recovery,
-)
+from mixreport.findings import Finding
+from mixreport.results.assessment import Assessment
+from mixreport.results.records import Counts, Interval, Number, Picture, Record, Recovery
+
+FORMAT = 2
+_EXPORT_NAMES = r"^(analysed-data|subject-probabilities|responsibilities)\.csv$|^fit-[\w-]+\.rds$"
 
 
 class Change(Record):
@@ -27,8 +24,8 @@ class Change(Record):
 class Balance(Record):
     covariate: str
     stratum: str
-    control: str
-    case: str
+    control: Finding
+    case: Finding
     missing: int
     standardised_difference: Number
     di: Number
@@ -53,7 +50,7 @@ class Groups(Record):
 
 
 class Replay(Record):
-    """How validate.R finds each panel's values: in the data file itself, or in the exported table."""
+    """How validate.R finds each assessment's values: in the data file itself, or in the exported table."""
 
     source: Literal["data", "export"]
     md5: str | None
@@ -71,10 +68,11 @@ class InputFile(Record):
 
 
 class Rule(Record):
+    """Format 1 stored what it asks, and its source, as `worded`."""
+
     code: str
-    asks: str
     otherwise: str
-    source: str
+    worded: tuple[str, str] | None = None
 
 
 class Intake(Record):
@@ -83,24 +81,21 @@ class Intake(Record):
     rows: int
     groups: Groups | None
     strata: dict[str, Counts]
-    left_out: dict[str, int]
-    unused_columns: dict[str, str]
-    notes: list[str]
+    left_out: list[tuple[Finding, int]]
+    unused_columns: dict[str, Finding]
+    notes: list[Finding]
 
 
 class Document(Record):
-    format: Literal[1] = 1
+    format: int = FORMAT
     title: str
     synthetic: bool = False
     page: Literal["a4", "letter"] = "a4"
     settings: dict[str, Any] = {}
+    thresholds: dict[str, int | float]
     inputs: list[InputFile] = []
     versions: dict[str, str] = {}
-    exports: list[
-        Annotated[
-            str, Field(pattern=r"^(analysed-data|subject-probabilities|responsibilities)\.csv$|^fit-[\w-]+\.rds$")
-        ]
-    ] = []
+    exports: list[Annotated[str, Field(pattern=_EXPORT_NAMES)]] = []
 
 
 class Report(Document):
@@ -109,11 +104,18 @@ class Report(Document):
     authors: list[str] = []
     label_source: str | None = None
     intake: Intake
-    panels: list[Panel]
+    assessments: list[Assessment] = Field(min_length=1)
     changes: list[Change] = []
     balance: list[Balance] = []
     rules: list[Rule]
     replay: Replay
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        for about in (each.about for each in self.assessments):
+            if about.marker not in self.replay.columns or about.stratum not in self.replay.strata:
+                raise ValueError(f"its parts disagree about {about.marker!r}")
+        return self
 
 
 class Screen(Document):
@@ -183,8 +185,8 @@ class Plan(Document):
     kind: Literal["plan"] = "plan"
     chance: float
     curves: list[Curve]
-    statement: str
-    cautions: list[str]
+    statement: list[Finding]
+    cautions: list[Finding]
 
 
 Results = Report | Screen | Simulation | Plan

@@ -4,15 +4,13 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter
 
 from mixreport import limits
 from mixreport.errors import InputError
-from mixreport.results.documents import (
-    Results,
-)
+from mixreport.results.documents import FORMAT, Results
+from mixreport.results.migrations import STEPS
 
-FORMAT = 1
 STORED_NAMES = {"report": "results.json", "screen": "screen.json", "simulation": "simulation.json", "plan": "plan.json"}
 
 
@@ -27,13 +25,15 @@ def load_results(path: Path) -> Results:
     try:
         limits.check_size(path.name, path.stat().st_size, limits.FILE_BYTES)
         stored = json.loads(path.read_bytes())
-        if isinstance(stored, dict) and stored.get("format", FORMAT) != FORMAT:
-            raise InputError(
-                f"{path.name} has format {stored['format']!r}, and this mixreport reads up to {FORMAT}. Upgrade it."
-            )
+        while (found := stored["format"]) in STEPS:
+            stored = STEPS[found](stored)
+        if found != FORMAT:
+            raise InputError(f"{path.name} has format {found!r}, and this mixreport reads up to {FORMAT}. Upgrade it.")
         return TypeAdapter(Annotated[Results, Field(discriminator="kind")]).validate_python(stored)
     except OSError as error:
         raise InputError(f"Cannot read {str(path)!r}: {error.strerror}. Give a results.json, or its folder.") from None
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError, ValidationError) as error:
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         cause = " ".join(str(error).splitlines()[:3])[:200]
         raise InputError(f"{path.name} is not a whole mixreport results file ({cause}).") from None

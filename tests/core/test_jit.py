@@ -21,7 +21,8 @@ def test_the_polynomials_match_libm():
 
 def test_compiles_once_into_the_users_cache_and_says_so(tmp_path):
     code = (
-        "import numpy; from mixreport.estimators.newton import invert; print(invert(2 * numpy.eye(5)[None])[0, 0, 0])"
+        "import numpy; from mixreport.estimators.search.newton import invert;"
+        "print(invert(2 * numpy.eye(5)[None])[0, 0, 0])"
     )
     first, second = (python(code, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}) for _ in range(2))
     assert first.stdout == second.stdout == "0.5\n"

@@ -6,9 +6,9 @@ import pytest
 from scipy import integrate, optimize, stats
 
 from mixreport import InputError, disparity_index, hosmer_h, nityasuddhi_d
-from mixreport.analysis.populations import PAPER_CASES
 from mixreport.core.families import LOGNORMAL, NORMAL, WEIBULL
 from mixreport.core.mixture import Mixture
+from mixreport.studies.populations import PAPER_CASES
 
 
 def by_quadrature(first, second):

@@ -6,9 +6,9 @@ from support import mixture
 from mixreport import fit
 from mixreport.core.families import NORMAL
 from mixreport.core.sample import Sample
-from mixreport.estimators.cecf import distance_at
-from mixreport.estimators.newton import measure
-from mixreport.estimators.prepared import prepare
+from mixreport.estimators.distances.cecf import distance_at
+from mixreport.estimators.search.newton import measure
+from mixreport.estimators.search.prepared import prepare
 
 VALUES = mixture(150)[0]
 Z = (VALUES - VALUES.mean()) / VALUES.std()

@@ -7,15 +7,15 @@ from scipy import optimize, special, stats
 from support import EXAMPLES, ROOT, mixture, r_numbers, saved
 
 from mixreport import fit, fit_many
-from mixreport.analysis.populations import PAPER_CASES
 from mixreport.core.families import FAMILIES
 from mixreport.core.fit import Fit
 from mixreport.core.sample import Sample
-from mixreport.estimators.homogeneity import homogeneity_test
-from mixreport.estimators.labelled import fit_labelled
-from mixreport.estimators.likelihood import likelihood_for
-from mixreport.estimators.newton import GRADIENT, measure
-from mixreport.estimators.prepared import CENTRE, SPREAD, prepare
+from mixreport.estimators.likelihood.homogeneity import homogeneity_test
+from mixreport.estimators.likelihood.labelled import fit_labelled
+from mixreport.estimators.likelihood.objective import likelihood_for
+from mixreport.estimators.search.newton import GRADIENT, measure
+from mixreport.estimators.search.prepared import CENTRE, SPREAD, prepare
+from mixreport.studies.populations import PAPER_CASES
 
 STORED = json.loads((ROOT / "tests/data/mixtools_fits.json").read_text())
 
@@ -107,8 +107,10 @@ def test_groups_whose_sds_differ_a_thousandfold_are_real():
 
 
 def test_one_outlier_is_never_reported_as_a_component():
-    result = fit(np.append(mixture(300)[0], 1e6))
-    assert not result.converged or 301 * min(result.weight, 1 - result.weight) > 1.5
+    values = mixture(300, means=(0, 8))[0]
+    near, far = fit(np.append(values, 25)), fit(np.append(mixture(300)[0], 1e6))
+    assert near.weight == pytest.approx(fit(values).weight, abs=0.02)
+    assert (far.status, [finding.code for finding in far.findings]) == ("collapsed", ["collapsed"])
 
 
 def test_a_start_chooses_the_optimum():
@@ -145,7 +147,10 @@ def test_a_censored_mixture_is_unbiased_where_taking_the_limit_is_not():
     values = mixture(400_000)[0]
     result = fit(np.maximum(values, -0.4), censoring=-(values < -0.4).astype(int))
     assert [result.weight, *result.means, *result.sds] == pytest.approx([0.4, 0, 4, 1, 1.5], abs=0.03)
-    assert not abs(fit(np.maximum(values, -0.4)).sds[0] - 1) < 0.1
+    # A ripple blurs the pile, on which the fit would otherwise collapse.
+    at_limit = fit(np.maximum(values, -0.4 + 0.3 * np.sin(np.arange(len(values)))))
+    assert at_limit.converged
+    assert at_limit.sds[0] < 0.9
 
 
 @pytest.mark.r

@@ -10,9 +10,10 @@ from support import mixture
 
 import mixreport
 from mixreport import InputError, MixreportWarning, fit, fit_many
+from mixreport.core import FAMILIES
 from mixreport.estimators.methods import METHODS
 
-PAIRS = [(method, family) for method, about in METHODS.items() for family in about.families]
+PAIRS = [(method, family) for method, about in METHODS.items() for family, each in FAMILIES.items() if about.fits(each)]
 every_pair = pytest.mark.parametrize(("method", "family"), PAIRS)
 TRUTH = {"normal": [0.4, 0, 4, 1, 1.5], "lognormal": [0.4, 0, 1, 0.25, 0.375], "weibull": [0.4, 1, 4, 3, 5]}
 

@@ -8,7 +8,7 @@ from support import r_numbers, saved, weibulls
 from mixreport import MixreportWarning, fit, fit_many
 from mixreport.core.families import WEIBULL
 from mixreport.core.mixture import Mixture
-from mixreport.estimators.hrd import moment_solutions
+from mixreport.estimators.weibull.hrd import moment_solutions
 
 
 def moments(weight, scales, shapes):

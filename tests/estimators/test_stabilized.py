@@ -7,7 +7,7 @@ from support import mixture
 from mixreport import fit, fit_many
 from mixreport.core.families import NORMAL
 from mixreport.core.mixture import PARAMETERS, Mixture
-from mixreport.estimators.stabilized import GAP_PRIOR, RATIO_PRIOR, WEIGHT_PRIOR
+from mixreport.estimators.likelihood.stabilized import GAP_PRIOR, RATIO_PRIOR, WEIGHT_PRIOR
 
 
 def test_the_sampler_agrees_with_a_long_metropolis_run():
@@ -44,7 +44,7 @@ def test_it_beats_the_mle_at_low_di_and_spares_a_rare_narrow_group(vector, ratio
 
     def error(method):
         fitted = Mixture(NORMAL, fit_many(sets, method=method)[list(PARAMETERS)].to_numpy())
-        return np.sqrt(np.nanmean(fitted.matched(truth).errors_from(truth) ** 2))
+        return np.sqrt(np.nanmean(fitted.matched(truth).squared_error(truth)))
 
     assert error("stabilized") < ratio * error("em")
 

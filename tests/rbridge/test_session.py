@@ -11,7 +11,7 @@ import pytest
 from support import GROUP_FLAGS, QUICK_FLAGS, mixture, python, saved, study_frame
 
 from mixreport import fit
-from mixreport.analysis.rcheck import cross_check
+from mixreport.rbridge.check import cross_check
 from mixreport.rbridge.session import RSession
 
 pytestmark = pytest.mark.r
@@ -52,7 +52,7 @@ def test_a_crash_a_hang_or_an_error_is_r_failed(r_profile, trouble, detail):
         session.time_limit = 2 if "repeat" in trouble else 60
         checks = [cross_check(session, fit(mixture(100)[0]), 1) for _ in range(3)]
     assert [check.status for check in checks] == ["r_failed"] * 3
-    assert detail in checks[0].detail
+    assert detail in checks[0].detail[0].message
     assert set(psutil.Process().children()) <= before
     assert not session.scratch.exists()
 

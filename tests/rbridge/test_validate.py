@@ -133,7 +133,10 @@ def test_each_kind_of_difference_is_explained(cli, colleague, name):
 
 def test_a_saved_object_needs_no_data_and_logs_are_noticed(cli, colleague):
     assert mixreport.validate(colleague / "agree.rds").agrees
-    assert "logs" in mixreport.validate(colleague / "agree.rds", colleague / "data.csv", marker="skewed").scope
+    assert (
+        "logs"
+        in mixreport.validate(colleague / "agree.rds", colleague / "data.csv", marker="skewed").compared_on.message
+    )
     assert [cli("validate", colleague / name)[0] for name in ("agree.csv", "three.rds", "data.csv")] == [2, 2, 2]
 
 

@@ -1,14 +1,17 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import read, saved
+from support import read, saved, scores_of
 
 from mixreport import InputError
+from mixreport.core import Sample
 
 
 def marker(cells, other=None, **settings):
     frame = pd.DataFrame({"tau": cells} | ({"other": other} if other else {}))
-    return read(frame, markers="tau", **settings).markers[0]
+    observations = read(frame, markers="tau", **settings)
+    observations.unreadable(np.arange(len(cells)))
+    return Sample(observations.values[0], observations.sides[0])
 
 
 @pytest.mark.parametrize(
@@ -61,7 +64,8 @@ def test_limits_become_censored_values():
 
 def test_a_stray_word_is_reported_and_spoils_no_other_marker():
     study = read(pd.DataFrame({"tau": ["1", "2", "lost"], "abeta": [1.5, 2, 3]}))
-    assert ["row 3: 'lost'" in (each.problem or "") for each in study.markers] == [True, False]
+    ((name, cell),) = study.unreadable(np.arange(3)).items()
+    assert (name, "row 3: 'lost'" in cell.message, "lost" in cell.place) == ("tau", True, False)
 
 
 @pytest.mark.parametrize(
@@ -96,18 +100,18 @@ def test_ids_and_row_numbers_are_not_taken_for_markers():
         "Bid": rng.integers(0, 90, 40),
     }
     study = read(pd.DataFrame(columns))
-    assert [each.name for each in study.markers] == ["lipid", "Bid"]
+    assert list(study.markers) == ["lipid", "Bid"]
     assert list(study.unused) == ["id", "PatientID", "x", "site"]
 
 
 def test_in_a_semicolon_file_a_point_needs_the_rest_of_the_file_to_settle_it(tmp_path):
-    assert read(saved(tmp_path, "tau;b\n1.234;0,5\n987;1,5\n2.500;2,5\n")).markers[0].values.tolist() == [
+    assert read(saved(tmp_path, "tau;b\n1.234;0,5\n987;1,5\n2.500;2,5\n")).values[0].tolist() == [
         1234,
         987,
         2500,
     ]
     with pytest.raises(InputError, match="--decimal"):
-        read(saved(tmp_path, "tau;b\n1.234;a\n987;b\n"))
+        read(saved(tmp_path, "tau;b\n1.234;a\n987;b\n")).unreadable(np.arange(2))
 
 
 def test_a_floor_does_not_swallow_a_missing_code():
@@ -121,4 +125,4 @@ def test_a_missing_code_is_never_a_group_and_a_bare_zero_spares_groups_and_times
         read(pd.DataFrame({"dx": [1, -999], "tau": [1.5, 2]}), group="dx", case=1, missing=-999)
     visits = pd.DataFrame({"id": [1, 1, 2], "month": [6, 0, 0], "tau": [5.5, 4.5, 0]})
     study = read(visits, id="id", time="month", missing=0)
-    np.testing.assert_array_equal(study.sample(study.markers[0], study.cohort.strata[0]).values, [4.5, np.nan])
+    np.testing.assert_array_equal(scores_of(study), [4.5, np.nan])

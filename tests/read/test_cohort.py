@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import read
+from support import read, roster_of, scores_of
 
 from mixreport import InputError
 
@@ -25,7 +25,7 @@ VISITS = pd.DataFrame(
 
 
 def rows(study):
-    return {stratum.name: stratum.subjects.rows.tolist() for stratum in study.cohort.strata}
+    return {name: subjects.rows.tolist() for name, subjects in roster_of(study).strata.items()}
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def rows(study):
 def test_where_and_by(settings, expected):
     study = read(PEOPLE, **settings)
     assert rows(study) == expected
-    assert sum(study.cohort.left_out.values()) + sum(map(len, expected.values())) == 6
+    assert sum(count for _, count in study.cohort.left_out) + sum(map(len, expected.values())) == 6
 
 
 def test_levels_pool_and_the_rest_is_counted():
@@ -56,7 +56,9 @@ def test_levels_pool_and_the_rest_is_counted():
         -1,
     ]
     left_out = read(PEOPLE, group="dx", case="severe", control="well").cohort.left_out
-    assert left_out == {"are neither case nor control (dx is another level)": 2}
+    assert [(why.message, count) for why, count in left_out] == [
+        ("are neither case nor control (dx is another level)", 2)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -92,8 +94,8 @@ def test_an_unclear_request_is_refused(settings, message):
 )
 def test_each_subject_counts_once(settings, expected):
     study = read(VISITS, id="id", markers="tau", **settings)
-    assert study.sample(study.markers[0], study.cohort.strata[0]).values.tolist() == expected
-    assert settings.get("visit", "first") in study.cohort.notes[0]
+    assert scores_of(study).tolist() == expected
+    assert settings.get("visit", "first") in roster_of(study).notes[0].message
 
 
 @pytest.mark.parametrize(
@@ -121,7 +123,7 @@ def test_visits_sort_by_dates_and_names(late, early):
 )
 def test_an_unclear_order_of_visits_is_refused(late, early, message):
     with pytest.raises(InputError, match=message):
-        read(VISITS.assign(when=np.where(VISITS.when == 2, late, early)), id="ID", time="when")
+        rows(read(VISITS.assign(when=np.where(VISITS.when == 2, late, early)), id="ID", time="when"))
 
 
 def test_repeated_ids_stop_the_run_unless_strata_part_them():
@@ -135,8 +137,8 @@ def test_labels_join_from_a_sheet_and_unmatched_ids_stay_out_of_the_report():
     sheet = pd.DataFrame({"id": ["7", "007", "8.0", "secret"], "gene": ["yes", "no", "no", "yes"]})
     study = read(VISITS, sheet, id="ID", group="gene", case="yes", markers="tau")
     assert study.cohort.labels.tolist() == [0, 1, 0, 1, 0, -1]
-    assert [note[-3:] for note in study.files.notes] == [" 1.", " 1."]
-    assert "secret" in str(study.files.notices)
+    assert [note.values["count"] for note in study.notes] == [1, 1]
+    assert "secret" in str(study.notices)
     with pytest.raises(InputError, match="'7' comes a second time"):
         read(VISITS, pd.concat([sheet, sheet]), id="ID")
     with pytest.raises(InputError, match="says 'b', but"):
@@ -161,3 +163,33 @@ def test_repeats_are_noticed_under_other_names_but_not_for_sites(name):
     with pytest.raises(InputError, match="comes again"):
         read(VISITS.rename(columns={"ID": name}))
     assert len(rows(read(VISITS.rename(columns={"ID": "site_id"})))["all"]) == 6
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "gap", "unit"),
+    [
+        (1.5, 4, 2.5, "number"),
+        ("2023-12-31", "2024-03-01", 61, "days"),
+        ("31/12/2023", "01/03/2024", 61, "days"),
+        ("12.2023", "03.2024", 91, "days"),
+        ("01/02/2023", "01/02/2024", 1, "order"),
+        ("V9", "V12", 1, "order"),
+    ],
+)
+def test_every_row_is_kept_with_its_subject_and_its_real_time(early, late, gap, unit):
+    observations = read(VISITS.assign(when=np.where(VISITS.when == 2, late, early)), id="ID", time="when")
+    times = observations.cohort.times
+    assert (times.values[0] - times.values[2], times.unit) == (gap, unit)
+    assert observations.cohort.subjects.tolist() == [0, 1, 0, 1, 2, 3]
+    assert observations.values.tolist() == [VISITS.tau.tolist()]
+
+
+@pytest.mark.parametrize("settings", [{"by": "when"}, {"where": "when == 2"}, {"time": "when", "visit": "last"}])
+def test_a_label_given_at_one_visit_names_the_subject_at_all(settings):
+    study = read(VISITS.assign(dx=VISITS.dx.where(VISITS.when == 1)), id="ID", group="dx", case="b", **settings)
+    assert study.cohort.labels.tolist() == [0, 1, 0, 1, 0, 1]
+
+
+def test_a_subject_who_changes_group_gets_no_label_at_a_blank_visit():
+    frame = pd.DataFrame({"ID": [1, 1, 1, 2], "dx": ["a", "b", None, "a"], "tau": [1.5, 2, 3, 4]})
+    assert read(frame, id="ID", group="dx", case="b").cohort.labels.tolist() == [0, 1, -1, 0]

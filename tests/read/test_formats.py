@@ -27,8 +27,8 @@ def gzipped(raw):
 
 def assert_is_the_table(data, case="fällig", **more):
     study = read(data, group="dx", case=case, **more)
-    assert [marker.name.lower() for marker in study.markers] == ["tau"]
-    np.testing.assert_array_equal(study.markers[0].values, TAU)
+    assert [name.lower() for name in study.markers] == ["tau"]
+    np.testing.assert_array_equal(study.values[0], TAU)
     assert study.cohort.labels.tolist() == CASES
 
 
@@ -114,18 +114,18 @@ def test_each_whole_row_in_quotes(tmp_path):
 
 def test_cells_left_off_the_end_of_a_row_are_empty_and_counted(tmp_path):
     study = read(saved(tmp_path, "dx,tau,age\na,1.5,30\nb,2.5\na,3.5,50\n"))
-    assert np.isnan(study.markers[1].values).tolist() == [False, True, False]
-    assert "1, first row 3" in study.files.notes[0]
+    assert np.isnan(study.values[1]).tolist() == [False, True, False]
+    assert "1, first row 3" in study.notes[0].message
 
 
 def test_units_totals_and_a_hash_sign_in_the_header(tmp_path):
     study = read(saved(tmp_path, "# of visits,tau\n,ng/L\n1,1.5\n2,2.5\n1,3.5\nMean,2.5\nSD,1\n"), markers="tau")
-    assert study.markers[0].values.tolist() == [1.5, 2.5, 3.5]
-    assert [note.split(": ")[1] for note in study.files.notes] == [
+    assert study.values[0].tolist() == [1.5, 2.5, 3.5]
+    assert [note.message.split(": ")[1] for note in study.notes] == [
         "rows 6 to 7 were taken for totals or averages, not data.",
         "row 2 was taken for units, not data.",
     ]
-    assert len(read(saved(tmp_path, "risk,tau\naverage,1.5\nhigh,2.5\naverage,3.5\n")).markers[0].values) == 3
+    assert len(read(saved(tmp_path, "risk,tau\naverage,1.5\nhigh,2.5\naverage,3.5\n")).values[0]) == 3
 
 
 def test_an_index_that_is_also_a_column():
@@ -133,7 +133,7 @@ def test_an_index_that_is_also_a_column():
 
 
 def test_one_column_of_decimal_commas(tmp_path):
-    assert read(saved(tmp_path, "tau\n1,5\n2,25\n3,5\n")).markers[0].values.tolist() == [1.5, 2.25, 3.5]
+    assert read(saved(tmp_path, "tau\n1,5\n2,25\n3,5\n")).values[0].tolist() == [1.5, 2.25, 3.5]
 
 
 def test_a_workbook_with_two_fitting_sheets_asks(tmp_path):
@@ -154,7 +154,7 @@ def test_a_merged_label_belongs_to_each_of_its_rows(tmp_path):
     book.active.merge_cells("A4:A5")
     book.save(tmp_path / "book.xlsx")
     study = read(tmp_path / "book.xlsx", group="dx", case="b")
-    assert (study.cohort.labels.tolist(), study.markers[0].values.tolist()) == ([0, 0, 1, 1], [1, 2, 3, 4.5])
+    assert (study.cohort.labels.tolist(), study.values[0].tolist()) == ([0, 0, 1, 1], [1, 2, 3, 4.5])
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 import base64
 import csv
-import json
 import os
 import re
 import subprocess
@@ -9,10 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from support import EXAMPLES, GROUP_FLAGS, QUICK, QUICK_FLAGS, ROOT, analyse, pdf_text, python, saved, study_frame
+from scipy import stats
+from support import EXAMPLES, GROUP_FLAGS, QUICK, QUICK_FLAGS, analyse, pdf_text, python, saved, study_frame
 
 import mixreport
-from mixreport import InputError, MixreportWarning
+from mixreport import MixreportWarning
 from mixreport.report.pdf import render_pdf
 
 HOSTILE = [
@@ -75,8 +75,12 @@ def test_remarks_in_cells_and_ids_in_conditions_reach_only_the_user(tmp_path):
 def test_subject_rows_come_on_request_and_go_with_the_next_run(tmp_path):
     frame = study_frame()
     analyse(frame, export_subjects=True).save(tmp_path, pdf=False)
-    probabilities = pd.read_csv(tmp_path / "subject-probabilities.csv")["probability"]
-    assert probabilities.to_numpy() == pytest.approx(mixreport.fit(frame.tau).posterior(frame.tau))
+    exported, cases = pd.read_csv(tmp_path / "subject-probabilities.csv"), frame.group == "case"
+    em = pd.read_csv(tmp_path / "estimates.csv").query("method == 'em'").set_index("parameter")["estimate"]
+    of_cases = em.weight * stats.norm.pdf(frame.tau, em.mean2, em.sd2)
+    expected = of_cases / (of_cases + (1 - em.weight) * stats.norm.pdf(frame.tau, em.mean1, em.sd1))
+    assert exported["probability"].to_numpy() == pytest.approx(expected, abs=1e-3)
+    assert ((exported["probability"] > 0.5) == cases).mean() > 0.9
     mixreport.load(tmp_path).save(tmp_path, pdf=False)
     assert (tmp_path / "subject-probabilities.csv").exists()
     with pytest.warns(MixreportWarning, match="Removed subject-probabilities.csv"):
@@ -108,28 +112,6 @@ def test_render_rebuilds_every_kind_without_the_data(cli, tmp_path, command):
     text = pdf_text(tmp_path / "first" / pdf)
     assert text == pdf_text(tmp_path / "second" / pdf)
     assert not re.search(r"\b(nan|None\b(?! of| was))", text)
-
-
-@pytest.mark.parametrize(
-    "stored", sorted((ROOT / "tests/data").glob("format-*/*.json")), ids=lambda path: f"{path.parent.name}/{path.name}"
-)
-def test_stored_results_of_every_format_open_whole(stored):
-    def within(old, new):
-        if isinstance(old, dict):
-            return all(within(value, new[key]) for key, value in old.items())
-        return all(map(within, old, new)) and len(old) == len(new) if isinstance(old, list) else old == new
-
-    opened = mixreport.load(stored)
-    assert within(json.loads(stored.read_text()), json.loads(opened.results.model_dump_json()))
-    assert opened.results.title in BeautifulSoup(opened.html(), "html.parser").h1.text
-
-
-@pytest.mark.parametrize(
-    ("content", "message"), [('{"format": 2}', "Upgrade"), ('{"kind": "report"}', "not a whole"), ("[1", "not a whole")]
-)
-def test_foreign_results_are_refused(tmp_path, content, message):
-    with pytest.raises(InputError, match=message):
-        mixreport.load(saved(tmp_path, content, "results.json"))
 
 
 @pytest.mark.pdf
@@ -166,7 +148,9 @@ def test_users_text_stays_text(cli, tmp_path, command):
 
 @pytest.mark.pdf
 def test_rendering_fetches_nothing(tmp_path):
-    with pytest.raises(BaseException, match="file"):
+    from weasyprint.urls import FatalURLFetchingError
+
+    with pytest.raises(FatalURLFetchingError, match="file:"):
         render_pdf(f'<link rel="stylesheet" href="{saved(tmp_path, "p {}", "own.css").as_uri()}"><p>x</p>')
 
 
@@ -198,7 +182,7 @@ def test_a_full_disk_leaves_the_earlier_files_whole(tmp_path):
     before = contents(tmp_path)
     done = python(
         "import resource, mixreport; from mixreport.report import plots;"
-        f"a = mixreport.load({str(tmp_path)!r}); a.results.title = 'New';"
+        f"a = mixreport.load({str(tmp_path)!r}); a.results = a.results.model_copy(update={{'title': 'New'}});"
         f"resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)); a.save({str(tmp_path)!r}, pdf=False)"
     )
     assert "File too large" in done.stderr

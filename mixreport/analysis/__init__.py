@@ -1,1 +1,0 @@
-"""A `Study` in, results out."""

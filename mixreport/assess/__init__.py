@@ -1,0 +1,1 @@
+"""One score in one stratum in, an `Assessment` out."""

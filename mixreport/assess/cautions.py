@@ -1,0 +1,94 @@
+"""Where the values are not the normal groups that DI assumes, and what that does to the answer."""
+
+import numpy as np
+
+from mixreport import thresholds as limit
+from mixreport.assess.scale import group_skew
+from mixreport.core import CASE, CONTROL, NORMAL, Array, Family, Sample
+from mixreport.core.adequacy import FEWEST_FOR_SPREAD, FEWEST_IN_GROUP
+from mixreport.core.families import LOGNORMAL
+from mixreport.estimators.likelihood.labelled import fit_labelled
+from mixreport.findings import Finding
+from mixreport.read.observations.markers import NEGATIVE_CODES
+from mixreport.results.records import Counts
+
+_MISSING_CODES = (*NEGATIVE_CODES, 999, 9999, 99999)
+
+
+def _far_out(positions: Array, fence: float) -> Array:
+    """Values over `fence` interquartile ranges beyond the quartiles."""
+    lower, upper = np.quantile(positions, [0.25, 0.75])
+    reach = fence * (upper - lower) or np.inf
+    return (positions < lower - reach) | (positions > upper + reach)
+
+
+def of_values(sample: Sample, marker: str) -> list[Finding]:
+    """Piles, ties, missing codes and censoring: what can be seen without labels."""
+    distinct, counts = np.unique(sample.exact, return_counts=True)
+    size, large, found = len(sample), limit.LARGE_PILE * len(sample), []
+    for end, inward, word in ((0, slice(1, 4), "floor"), (-1, slice(-4, -1), "ceiling")):
+        count, value = int(counts[end]), distinct[end]
+        stands_out = count > (3 if count < large else 1) * counts[inward].mean()
+        apart = abs(distinct[inward] - value).min() > np.subtract(*np.quantile(distinct, [0.75, 0.25])) / 2
+        if count >= 3 and value == 0 and (apart or (stands_out and count >= limit.SUSPECT_ZEROS * size)):
+            found.append(Finding.of("zeros", count=count, share=count / size, marker=marker))
+        elif value in _MISSING_CODES and apart:
+            found.append(Finding.of("missing_code", value=value))
+        elif count >= max(FEWEST_FOR_SPREAD, limit.SMALL_PILE * size) and (stands_out or count >= large):
+            found.append(Finding.of(word, count=count, share=count / size, value=value))
+    few = len(distinct) < min(limit.FEW_DISTINCT, counts.sum() / 3)
+    if few or counts[1:-1].max(initial=0) >= max(FEWEST_IN_GROUP, large):
+        found.append(Finding.of("ties", distinct=len(distinct), share=counts.max() / size))
+    return found + ([Finding.of("censored", count=sample.censored, size=size)] if sample.censored else [])
+
+
+def of_groups(sample: Sample, family: Family, di: float, di_free: float) -> list[Finding]:
+    """Skew, and outliers that carry the result."""
+    found = []
+    if sample.sides is None and (skew := group_skew(sample, family)) >= limit.SKEWED:
+        # A DI from ranks runs high, so it takes more to call ours too low.
+        effect = int(di > di_free + limit.DI_SHIFT / 2) - int(di < di_free - limit.DI_SHIFT)
+        found.append(Finding.of("skew", skew=skew, effect=effect, di_free=di_free))
+    outlying = np.zeros(len(sample), bool)
+    for group in (CONTROL, CASE):
+        outlying[sample.labels == group] = _far_out(
+            family.to_axis(sample.values[sample.labels == group]), limit.FAR_OUT
+        )
+    if outlying.any():
+        without = float(fit_labelled(sample[~outlying][None], family).mixture.disparity[0])
+        if abs(without - di) >= limit.DI_SHIFT:
+            found.append(Finding.of("outliers", count=outlying.sum(), di=di, without=without))
+    return found
+
+
+def of_extremes(sample: Sample, family: Family) -> list[Finding]:
+    """A few very far values can take a component from the blind fit, even where they leave DI alone."""
+    count = _far_out(family.to_axis(sample.values), limit.EXTREME).sum()
+    return [Finding.of("outliers", count=count, di=None, without=None)] if 0 < count < FEWEST_FOR_SPREAD else []
+
+
+def of_blocked_logs(sample: Sample, marker: str) -> list[Finding]:
+    """A few zeros rule out logs, which can be all that a very skewed marker needs."""
+    positive, zeros = sample[sample.values > 0], int((sample.values == 0).sum())
+    if not zeros or len(positive) + zeros < len(sample) or min(map(len, positive.groups())) < FEWEST_FOR_SPREAD:
+        return []
+    raw, logs = group_skew(positive, NORMAL), group_skew(positive, LOGNORMAL)
+    if raw < 2 * limit.SKEWED or logs > raw / 2:
+        return []
+    return [Finding.of("zeros_block_logs", count=zeros, raw_skew=raw, log_skew=logs, marker=marker)]
+
+
+def of_no_overlap(controls: Array, cases: Array) -> list[Finding]:
+    apart = controls.max() < cases.min() or cases.max() < controls.min()
+    return [Finding("circular")] if apart and min(len(controls), len(cases)) >= limit.NO_OVERLAP_FROM else []
+
+
+def of_missing(counts: Counts, missing: Counts) -> list[Finding]:
+    lost = np.array([missing.control, missing.case])
+    asked = lost + np.array([counts.control, counts.case])
+    if lost.sum() < FEWEST_FOR_SPREAD or not asked.all():
+        return []
+    rates, pooled = lost / asked, lost.sum() / asked.sum()
+    beyond_chance = np.ptp(rates) > 1.96 * np.sqrt(pooled * (1 - pooled) * (1 / asked).sum())
+    uneven = beyond_chance and rates.max() >= limit.UNEVEN_MISSING * rates.min()
+    return [Finding.of("missing_imbalance", controls=rates[0], cases=rates[1])] if uneven else []

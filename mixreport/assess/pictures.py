@@ -1,0 +1,95 @@
+"""Bin heights and curves for the plots, so that drawing needs neither the data nor any statistics."""
+
+from typing import Any
+
+import numpy as np
+
+from mixreport.core import CASE, CONTROL, Array, Family, Mixture, Sample
+from mixreport.estimators.weibull.hrd import likelihood_surface
+from mixreport.results.records import Picture, Surface
+
+_CURVE_POINTS = 90
+
+
+def _rounded(numbers: Array, digits: int = 4) -> list[Any]:
+    return [float(f"{number:.{digits}g}") for number in numbers]
+
+
+def _edges(positions: Array) -> Array:
+    """Round bin edges over all but stragglers. For counts and scores, each bin spans whole steps."""
+    lowest, low, high, highest = np.quantile(positions, [0, 0.01, 0.99, 1])
+    reach = 0.4 * (high - low) or np.inf
+    low, high = max(lowest, low - reach), min(highest, high + reach)
+    rough = (high - low) / np.clip(1.6 * np.sqrt(len(positions)), 8, 45)
+    decade = 10.0 ** np.floor(np.log10(rough))
+    width = decade * next(step for step in (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10) if step * decade >= rough * (1 - 1e-9))
+    step, offset = np.diff(np.unique(positions[:: len(positions) // 5000 + 1])).min(initial=width), 0.0
+    if np.allclose(positions[:200] / step, np.rint(positions[:200] / step), rtol=0, atol=1e-4) and step > width / 20:
+        width, offset = step * max(1, round(width / step)), step / 2
+    return np.arange(np.floor((low + offset) / width), np.floor((high + offset) / width) + 2) * width - offset
+
+
+def _grid(low: float, high: float, mixtures: list[Mixture], log_axis: bool) -> Array:
+    """Points along the plot's axis, denser where a component is too narrow for the even ones."""
+    points = [np.linspace(low, high, _CURVE_POINTS)]
+    for mixture in mixtures:
+        for location, scale in zip(mixture.locations, mixture.scales, strict=True):
+            around = location + scale * np.linspace(-4, 4, 33)
+            around = around if log_axis else mixture.family.from_axis(around)
+            if np.ptp(around) < (high - low) / 3:
+                points.append(around[(around > low) & (around < high)])
+    return np.unique(np.concatenate(points))
+
+
+@np.errstate(all="ignore")
+def _densities(mixture: Mixture, x: Array, log_axis: bool) -> Array:
+    both = np.array([mixture.axis_density(x, component) for component in (0, 1)])
+    return np.where(x > 0, both / x, 0) if mixture.family.logged and not log_axis else both
+
+
+def picture(
+    sample: Sample, family: Family, labelled: Mixture | None, blind: dict[str, Mixture], surface: bool = False
+) -> Picture:
+    """`blind` holds the converged fits by method. `surface` adds HRD's grid for a Weibull fit."""
+    mixtures, log_axis = [*([labelled] if labelled is not None else []), *blind.values()], family.transform == "log"
+    positions = np.log(sample.values) if log_axis else sample.values
+    edges = _edges(positions)
+    groups = {"all": positions}
+    if sample.labels is not None:
+        groups |= {name: positions[sample.labels == code] for name, code in (("control", CONTROL), ("case", CASE))}
+    counts = {name: np.histogram(members, edges)[0] for name, members in groups.items()}
+    grid = _grid(edges[0], edges[-1], mixtures, log_axis)
+    x, curves = np.exp(grid) if log_axis else grid, {}
+    if labelled is not None:
+        curves["control"], curves["case"] = _densities(labelled, x, log_axis)
+    for method, mixture in blind.items():
+        parts = _densities(mixture, x, log_axis) * np.array([[1 - mixture.weight], [mixture.weight]])
+        curves[method] = parts.sum(axis=0)
+        if method == "em":
+            curves["first"], curves["second"] = parts
+    grid_surface = None
+    if "em" in blind and family.lifetime:
+        curves["fitted_survival"] = 1 - blind["em"].cdf(x)
+        curves["survival"] = 1 - np.searchsorted(np.sort(sample.values), x, "right") / len(sample)
+        if surface and sample.sides is None:
+            shapes, below_best = likelihood_surface(sample.blind())
+            grid_surface = Surface(shapes=_rounded(shapes), below_best=np.round(below_best, 2).tolist())
+    return Picture(
+        log_axis=log_axis,
+        edges=_rounded(np.exp(edges) if log_axis else edges, 12),
+        bars={name: _rounded(count / max(len(groups[name]), 1) / np.diff(edges)) for name, count in counts.items()},
+        outside=len(sample) - int(counts["all"].sum()),
+        x=_rounded(x, 12),
+        curves={name: _rounded(heights) for name, heights in curves.items()},
+        surface=grid_surface,
+    )
+
+
+def population_picture(mixture: Mixture) -> Picture:
+    """The two groups' curves, without data."""
+    reach = 3.5 * mixture.scales
+    x = _grid((mixture.locations - reach).min(), (mixture.locations + reach).max(), [mixture], False)
+    curves = dict(zip(("control", "case"), map(_rounded, _densities(mixture, x, False)), strict=True))
+    return Picture.model_validate(
+        {"log_axis": False, "edges": [], "bars": {}, "outside": 0, "x": _rounded(x, 12), "curves": curves}
+    )

@@ -1,0 +1,1 @@
+"""Estimators that match a transform of the data: CECF, DECF and MGF."""

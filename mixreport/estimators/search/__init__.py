@@ -1,0 +1,1 @@
+"""The optimiser that every estimator shares, with its data layout, starts and guards."""

@@ -1,0 +1,1 @@
+"""Weibull mixtures from their moments."""

@@ -1,0 +1,1 @@
+"""A `Table` in, `Observations` out. Nothing here opens a file."""

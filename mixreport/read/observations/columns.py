@@ -1,0 +1,286 @@
+"""A table's columns as numbers or as levels, with a labels sheet joined on."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from mixreport.core import Array
+from mixreport.errors import InputError, listing, suggest
+from mixreport.findings import Finding
+from mixreport.read.tables.numbers import BLANK_WORDS, Kind, Numbers, parse_numbers, texts
+from mixreport.read.tables.table import Table, fold, spell, tidy
+from mixreport.spec import Reading
+
+_WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,]0*")
+_DECIMAL = re.compile(r"(-?(?:0|[1-9]\d*))[.,](\d*[1-9])0*")
+_GENOTYPE = re.compile(r"([a-z])/?\1")
+
+
+def level_key(text: str) -> str:
+    """`Control` and `control `, or `1` and `1.0`, are one level. `007` is not `7`, nor `Aa` `aa`."""
+    key = fold(text)
+    if _GENOTYPE.fullmatch(key):
+        return tidy(text)
+    if decimal := _DECIMAL.fullmatch(key):
+        return f"{decimal[1]}.{decimal[2]}"
+    return whole[1] if (whole := _WHOLE.fullmatch(key)) else key
+
+
+def id_key(text: str) -> str:
+    """IDs keep their zeros and decimals: 1.1 and 1.10 may be two people."""
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text.casefold()
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """Each row's level (−1 where missing). `codes` are the stored numbers behind value labels."""
+
+    column: str
+    index: Array
+    names: list[str]
+    codes: list[str | None]
+    spellings: list[list[str]]
+
+    @property
+    def row_keys(self) -> Array:
+        """Each row's level in the form that compares across columns; "" where it is missing."""
+        return np.array([*map(level_key, self.names), ""])[self.index]
+
+    def lookup(self, wanted: str) -> int | None:
+        for keys in ([level_key(name) for name in self.names], self.codes):
+            if level_key(wanted) in keys:
+                return keys.index(level_key(wanted))
+        return None
+
+    def find(self, wanted: str) -> int:
+        found = self.lookup(wanted)
+        if found is None:
+            raise InputError(f"Column {self.column!r} has no level {wanted!r}. {suggest(wanted, self.names)}")
+        return found
+
+
+def natural_order(name: str) -> tuple[float, list[tuple[int, str]]]:
+    """Numbers by value, and `visit 2` before `visit 10`."""
+    number = float(name) if re.fullmatch(r"-?\d+(\.\d+)?", name) else np.inf
+    return number, [(len(part) if part.isdigit() else 0, part) for part in re.split(r"(\d+)", name.casefold())]
+
+
+class Unreadable(NamedTuple):
+    """Where a cell is, and a `message` that quotes it. Only the place is stored: a cell may be about a person."""
+
+    place: str
+    message: str
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A table, with the user's word on its decimal mark and missing codes."""
+
+    table: Table
+    spec: Reading
+
+    def codes(self, column: int) -> set[str]:
+        """The missing codes given for every column, or as COLUMN=CODE for this one.
+
+        A bare 0 is meant for measurements: as a group or a time it is an ordinary value. See `measurements`.
+        """
+        general, own = set(), set()
+        for entry in self.spec.missing:
+            name, _, code = entry.rpartition("=")
+            if not name:
+                general.add(level_key(entry))
+            elif fold(name) == fold(self.table.columns[column]):
+                own.add(level_key(code))
+        return (general - {"0"}) | own
+
+    def measurements(self, values: Array) -> Array:
+        """A copy of markers' values, without their zeros if 0 is a code for missing."""
+        return np.where((values == 0) & ("0" in map(level_key, self.spec.missing)), np.nan, values)
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        parsed = parse_numbers(self.table, self.spec.decimal)
+        for column in range(len(self.table.columns) if self.spec.missing else 0):
+            codes = self.codes(column)
+            hit = np.isin(parsed.values[:, column], pd.to_numeric(list(codes), errors="coerce"))
+            hit &= parsed.kinds[:, column] == Kind.number
+            if (parsed.kinds[:, column] > Kind.missing).any():
+                index, words, _ = texts(self.table, column)
+                hit |= np.array([level_key(word) in codes for word in words])[index]
+            parsed.values[hit, column], parsed.kinds[hit, column] = np.nan, Kind.missing
+            parsed.plain[column] &= not hit.any()
+        return parsed
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """`joined` gives, for each row of the data, its row in this column's table (−1: none)."""
+
+    source: Source
+    position: int
+    joined: Array | None = None
+
+    @property
+    def name(self) -> str:
+        return self.source.table.columns[self.position]
+
+    def _aligned(self, cells: Array, absent: float) -> Array:
+        return cells if self.joined is None else np.where(self.joined < 0, absent, cells[self.joined])
+
+    @property
+    def values(self) -> Array:
+        return self._aligned(self.source.numbers.values[:, self.position], np.nan)
+
+    @property
+    def kinds(self) -> Array:
+        return self._aligned(self.source.numbers.kinds[:, self.position], Kind.missing)
+
+    @property
+    def plain(self) -> bool:
+        """Whether R's read.csv would find the same numbers in the data file."""
+        return self.joined is None and bool(self.source.numbers.plain[self.position])
+
+    def cell(self, row: int) -> tuple[str, str]:
+        """Where a data row's cell is, and what it holds."""
+        row = row if self.joined is None else self.joined[row]
+        return self.source.table.place(row, self.position), self.source.table.cell(row, self.position)[:60]
+
+    def unreadable(self, rows: Array, kinds: Array | None = None) -> Unreadable | None:
+        """The first of these rows' cells that is no number, and the cure. `kinds` replace the column's own."""
+        kinds = (self.kinds if kinds is None else kinds)[rows]
+        bad = kinds > Kind.above
+        if not bad.any():
+            return None
+        place, cell = self.cell(rows[bad.argmax()])
+        more = f" (unreadable cells in all: {bad.sum():,})" if bad.sum() > 1 else ""
+        missing = f"if it means missing, add --missing {cell!r}"
+        cures = {
+            Kind.below_limit: f"gives no limit{more}. Declare it with --floor '{self.name}=LIMIT' or, {missing}.",
+            Kind.above_limit: f"gives no limit{more}. Declare it with --ceiling '{self.name}=LIMIT' or, {missing}.",
+            Kind.ambiguous: f"could hold a decimal mark or a thousands separator{more}. Add --decimal , or --decimal .",
+            Kind.text: f"is not a number{more}. Correct it or, {missing}.",
+            Kind.code: f"looks like a code for missing. Add --missing {cell}, or write '<LOD' there.",
+        }
+        return Unreadable(place, f"{place}: {cell!r} {cures[kinds[bad.argmax()]]}")
+
+    def bounds(self, rows: Array) -> tuple[Array, Array]:
+        """The least and the most that each cell can stand for: `<5` is anything under 5."""
+        values, below, above = self.checked_values(rows), self.kinds == Kind.below, self.kinds == Kind.above
+        least = np.select([below, above], [-np.inf, np.nextafter(values, np.inf)], values)
+        return least, np.select([below, above], [np.nextafter(values, -np.inf), np.inf], values)
+
+    def checked_values(self, rows: Array) -> Array:
+        """The values of all rows, given that those in `rows` are numbers or missing."""
+        if unreadable := self.unreadable(rows):
+            raise InputError(unreadable.message)
+        return self.values
+
+    @cached_property
+    def ids(self) -> Array:
+        """Each row's ID as text, or "" where it has none."""
+        index, words, numbers = texts(self.source.table, self.position)
+        shown = [
+            word or ("" if np.isnan(number) else spell(number)) for word, number in zip(words, numbers, strict=True)
+        ]
+        return np.array(["" if word.casefold() in BLANK_WORDS else word for word in shown] + [""], object)[
+            self._aligned(index, -1)
+        ]
+
+    @cached_property
+    def id_keys(self) -> Array:
+        return np.array([id_key(text) for text in self.ids], object)
+
+    @cached_property
+    def subjects(self) -> Array:
+        """A number for each distinct ID; −1 where there is none."""
+        return pd.factorize(np.where(self.id_keys == "", np.array(None), self.id_keys))[0]
+
+    @cached_property
+    def levels(self) -> Levels:
+        index, words, numbers = texts(self.source.table, self.position)
+        codes = [None if np.isnan(number) else spell(number) for number in numbers]
+        shown = [tidy(word) or code or "" for word, code in zip(words, codes, strict=True)]
+        keys = [level_key(name) for name in shown]
+        named = {level_key(level) for level in (*self.source.spec.case, *self.source.spec.control)}
+        absent = (BLANK_WORDS | self.source.codes(self.position)) - named
+        members: dict[str, list[int]] = {}
+        for place in np.argsort(-np.bincount(index), kind="stable"):
+            if keys[place] not in absent and codes[place] not in absent:
+                members.setdefault(keys[place], []).append(place)
+        ordered = sorted(members, key=natural_order)
+        level_of = np.full(len(keys) + 1, -1)
+        for level, key in enumerate(ordered):
+            level_of[members[key]] = level
+        return Levels(
+            self.name,
+            level_of[self._aligned(index, -1)],
+            [key if _WHOLE.fullmatch(shown[members[key][0]]) else shown[members[key][0]] for key in ordered],
+            [codes[members[key][0]] for key in ordered],
+            [[words[place] for place in members[key]] for key in ordered],
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The data, and any labels sheet with the sheet row that each data row joins."""
+
+    data: Source
+    sheet: Source | None = None
+    joined: Array | None = None
+
+    def has(self, name: str) -> bool:
+        return self.data.table.has(name) or (self.sheet is not None and self.sheet.table.has(name))
+
+    def column(self, name: str) -> Column:
+        """The data's column of that name, or else the sheet's."""
+        if self.sheet is not None and not self.data.table.has(name):
+            if not self.sheet.table.has(name):
+                known = self.data.table.columns + self.sheet.table.columns
+                raise InputError(
+                    f"Neither {self.data.table.name} nor {self.sheet.table.name} has a column {name!r}. "
+                    f"{suggest(name, known)}"
+                )
+            return Column(self.sheet, self.sheet.table.find(name), self.joined)
+        return Column(self.data, self.data.table.find(name))
+
+    def group_column(self, name: str) -> Column:
+        """The sheet's labels where it has them, provided that the data's do not contradict them."""
+        if self.sheet is None or not (self.sheet.table.has(name) and self.data.table.has(name)):
+            return self.column(name)
+        own, sheet = self.column(name), Column(self.sheet, self.sheet.table.find(name), self.joined)
+        first, second = own.levels.row_keys, sheet.levels.row_keys
+        clash = (first != second) & (first != "") & (second != "")
+        if clash.any():
+            (here, says), (there, other) = own.cell(int(clash.argmax())), sheet.cell(int(clash.argmax()))
+            raise InputError(f"{here} says {says!r}, but {there} says {other!r}. Remove or rename one of the columns.")
+        return sheet
+
+    def with_sheet(self, sheet: Source, ids: Array, id_name: str) -> tuple["Dataset", list[Finding], list[str]]:
+        """Join on IDs. Also returns notes on those unmatched, and the same with examples for the terminal."""
+        theirs = Column(sheet, sheet.table.find(id_name))
+        known = np.flatnonzero(theirs.id_keys != "")
+        keys = pd.Index(theirs.id_keys[known])
+        if keys.has_duplicates:
+            place, cell = theirs.cell(known[keys.duplicated().argmax()])
+            raise InputError(f"{place}: the ID {cell!r} comes a second time. The labels sheet needs one row per ID.")
+        ours = pd.Index([id_key(text) for text in ids])
+        joined = np.append(known, -1)[keys.get_indexer(ours)]
+        if (joined < 0).all():
+            raise InputError(
+                f"No ID in {self.data.table.name} (such as {ids[0]!r}) is in {sheet.table.name} (such as "
+                f"{theirs.ids[0]!r}). Check --id, and look for lost leading zeros."
+            )
+        notes, notices = [], []
+        strays = (
+            (ids[(joined < 0) & (ids != "")], self.data, sheet),
+            (theirs.ids[known][~keys.isin(ours)], sheet, self.data),
+        )
+        for unmatched, home, other in strays:
+            if len(distinct := pd.unique(unmatched)):
+                notes.append(Finding.of("unmatched", file=home.table.name, other=other.table.name, count=len(distinct)))
+                notices.append(f"Unmatched in {home.table.name}: {listing(distinct, 8)}.")
+        return replace(self, sheet=sheet, joined=joined), notes, notices

@@ -1,0 +1,100 @@
+"""Which columns are markers, and their values under the declared limits."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import TypeVar
+
+import numpy as np
+
+from mixreport.core import LEFT, RIGHT, Array
+from mixreport.errors import InputError
+from mixreport.findings import Finding
+from mixreport.read.observations.columns import Column, Dataset, Source
+from mixreport.read.observations.roles import labelled_share, why_not_markers
+from mixreport.read.tables.numbers import Kind
+from mixreport.read.tables.table import spell
+from mixreport.spec import Reading
+
+NEGATIVE_CODES = (-9999, -999, -99, -9)
+Setting = TypeVar("Setting")
+
+
+def by_column(dataset: Dataset, settings: Mapping[str, Setting]) -> dict[str, Setting]:
+    return {dataset.column(name).name: setting for name, setting in settings.items()}
+
+
+def choose_markers(
+    dataset: Dataset, spec: Reading, roles: dict[str, Finding]
+) -> tuple[list[Column], dict[str, Finding]]:
+    """The columns named, or else every numeric column without another role; and why each other is left out."""
+    if spec.markers:
+        named = {(column.joined is None, column.position): column for column in map(dataset.column, spec.markers)}
+        return list(named.values()), {}
+    table = dataset.data.table
+    reasons = why_not_markers(dataset.data) | {
+        table.find(name): role for name, role in roles.items() if table.has(name)
+    }
+    chosen = [Column(dataset.data, position) for position in range(len(table.columns)) if position not in reasons]
+    if not chosen:
+        why = []
+        for position in sorted(reasons)[:8]:
+            # "10.3 pg/mL" makes a column text, and only the cell itself shows why.
+            cell = table.cell(0, position)
+            shown = f", such as {cell[:30]!r}" if reasons[position].code == "text_column" else ""
+            why.append(f"{table.columns[position][:60]!r}: {reasons[position].message}")
+            why[-1] += shown if re.match(r"[-<>]?\d", cell) else ""
+        raise InputError(
+            f"{table.name} has no numeric column to use as a marker ({'; '.join(why)}). Name one with --markers."
+        )
+    return chosen, {table.columns[position]: reasons[position] for position in sorted(reasons)}
+
+
+def distinct_names(columns: list[Column]) -> list[str]:
+    """Several probes often share one gene's name: the second becomes "name (2)"."""
+    seen: Counter[str] = Counter()
+    names = []
+    for name in (column.name for column in columns):
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return names
+
+
+def read_values(dataset: Dataset, columns: list[Column], spec: Reading) -> tuple[Array, Array]:
+    """The values and each cell's `Kind`, with a row per marker."""
+    numbers, positions = dataset.data.numbers, [column.position if column.joined is None else 0 for column in columns]
+    values, kinds = numbers.values.T[positions], numbers.kinds.T[positions]
+    for place, column in enumerate(columns):
+        if column.joined is not None:
+            values[place], kinds[place] = column.values, column.kinds
+    values = dataset.data.measurements(values)
+    floors, ceilings = by_column(dataset, spec.floor), by_column(dataset, spec.ceiling)
+    for place, column in enumerate(columns if floors or ceilings else ()):
+        _censor(column.name, values[place], kinds[place], floors.get(column.name), ceilings.get(column.name))
+    return values, kinds
+
+
+def _censor(name: str, values: Array, kinds: Array, floor: float | None, ceiling: float | None) -> None:
+    if floor is not None and ceiling is not None and floor >= ceiling:
+        raise InputError(f"The floor of {name!r} ({spell(floor)}) must be below its ceiling ({spell(ceiling)}).")
+    # A floor would turn a code for missing into a low value, and hide it from every later check.
+    if floor is not None and floor >= 0:
+        kinds[np.isin(values, NEGATIVE_CODES)] = Kind.code
+    for limit, side, worded, kind in (
+        (floor, LEFT, Kind.below_limit, Kind.below),
+        (ceiling, RIGHT, Kind.above_limit, Kind.above),
+    ):
+        if limit is not None:
+            beyond = (kinds == worded) | ((side * values >= side * limit) & np.isin(kinds, (Kind.number, kind)))
+            values[beyond], kinds[beyond] = limit, kind
+
+
+def value_label_notes(source: Source, columns: list[Column]) -> list[Finding]:
+    """A value label on a measurement, such as 999 = refused, usually marks a missing code."""
+    shares, notes = labelled_share(source), []
+    for column in columns:
+        if column.joined is None and 0 < shares[column.position] <= 0.5:
+            pairs = zip(column.levels.codes, column.levels.names, strict=True)
+            labelled = [pair for pair in pairs if pair[0] not in (pair[1], None)]
+            notes.append(Finding.of("labelled_values", column=column.name, pairs=labelled[:5]))
+    return notes

@@ -1,0 +1,389 @@
+"""Every finding as a sentence. A code that was ever stored stays here, with the values that it had."""
+
+import string
+from collections.abc import Callable, Iterable
+from itertools import compress
+from typing import Any
+
+from mixreport.errors import listing
+from mixreport.findings import Finding
+from mixreport.report.text import BLANK, counted
+
+# A format string over a finding's values, or a function of them that gives one.
+Wording = str | Callable[..., str]
+
+
+class _Formatter(string.Formatter):
+    """A missing number is a dash. A list is joined by commas, and quoted as well with the format "names"."""
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if isinstance(value, list):
+            return listing(value) if format_spec == "names" else ", ".join(value)
+        return BLANK if value is None else format(value, format_spec)
+
+
+def _literal(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")
+
+
+def _passed_over(what: str) -> Wording:
+    rows = {True: "row {first} was", False: "rows {first} to {last} were"}
+    return lambda first, last, **_: f"{{file}}: {rows[first == last]} taken for {what}, not data."
+
+
+def _piled(end: str) -> Wording:
+    return (
+        f"{{count:,}} values ({{share:.0%}}) are piled at the {end}, {{value:g}}. That understates their spread, and a "
+        f"blind fit can take them for a group. If it is a limit of measurement, declare it with --{end}."
+    )
+
+
+def _outliers(count: int, di: float | None, without: float) -> str:
+    if di is None:
+        opening = "Values extremely far from the rest: {count}. They can take a component for themselves."
+    else:
+        one, many = ("carries", "carry") if without < di else ("masks", "mask")
+        opening = f"One far-out value {one}" if count == 1 else f"{{count:,}} far-out values {many}"
+        opening += " the result: DI would be {without:.2f} without, not {di:.2f}."
+    return f"{opening} None was removed; check them."
+
+
+def _outside_paper(size: int | None, share: float | None, family: str | None, **_: Any) -> str:
+    weibull = "the groups are {family}, and its bands were derived for normal groups"
+    ways = compress(["n is {size:,}", "cases are {share:.0%}", weibull], [size, share, family])
+    return f"The paper studied equal normal groups with n of {{studied[0]}} to {{studied[1]}}. Here {'; '.join(ways)}."
+
+
+def _size_needed(size: int | None, chance: float, **_: Any) -> str:
+    goal = f"{'an' if f'{chance:.0%}'[0] == '8' else 'a'} {{chance:.0%}} chance of finding the groups without labels."
+    return (
+        "About {size:,} subjects give at least " if size else "No practical study (up to {largest:,} subjects) reaches "
+    ) + goal
+
+
+def _r_scope(part: int | None, logs: bool, **_: Any) -> str:
+    values = f"{{size:,}} {'logs' if logs else 'values'}"
+    on = f"{{part:,}} of the {values}, evenly spaced in rank and refitted by both programs" if part else f"all {values}"
+    return f"normalmixEM on {on}, from our starts, {{own_starts}} of its own, and our answer."
+
+
+_READING: dict[str, Wording] = {
+    "title_rows": "{file}: the header is in row {header}; what stands above it was taken for a title.",
+    "units_row": _passed_over("units"),
+    "totals_rows": _passed_over("totals or averages"),
+    "footnote_rows": _passed_over("a footnote"),
+    "short_rows": "{file}: rows shorter than the header, whose last cells were taken as empty: {count:,}, first row "
+    "{first}.",
+    "part_read": "{file}: the {noun} {part!r} was read, as no other has the columns needed.",
+    "annotation": "Taken for annotation, not subjects: {columns:names}.",
+    "orientation": "The genes were read from the {genes_in} of {file}.",
+    "unmatched": "IDs in {file} with no match in {other}: {count:,}.",
+    "spellings": "In {column}, these were taken for one level: {spellings:names}.",
+    "labelled_values": lambda pairs, **_: (
+        f"{{column}} has labelled values ({_literal('; '.join(map(' = '.join, pairs)))}), which were used as numbers. "
+        "If they stand for missing, add them with --missing."
+    ),
+    "counted_once": lambda visit, time: (
+        "Each subject counts once per stratum, by "
+        + (
+            "the mean of their visits."
+            if visit == "mean"
+            else f"their {{visit}} visit, in the order of {'{time}' if time else 'the file'}."
+        )
+    ),
+    "change_group": "Subjects who change group between visits: {count:,}. The visit used decides.",
+    "genes_not_positive": "Genes with zeros or negatives, which {family} cannot fit: {count:,}. Use --family normal, "
+    "or --missing 0.",
+    # Rows that ...
+    "fail_condition": "do not meet {condition}",
+    "other_level": lambda level, **_: (
+        f"are neither case nor control ({{column}} is {'{level}' if level else 'another level'})"
+    ),
+    "no_stratum": "fall in no stratum",
+    "no_id": "have no ID",
+    "no_time": "have no {column}",
+    "other_visits": "are other visits of a subject already counted",
+    # Why a column is no marker.
+    "empty_column": "empty",
+    "id_by_name": "an ID, by its name",
+    "id_by_values": "row numbers or IDs",
+    "text_column": "text",
+    "value_labels": "labelled categories",
+    "selects_rows": "selects rows",
+    "group_column": "the groups",
+    "defines_strata": "defines strata",
+    "id_column": "the ID",
+    "time_column": "orders visits",
+    "covariate": "a covariate",
+    # A covariate in one group.
+    "mean_and_sd": lambda mean, **_: BLANK if mean is None else "{mean:.4g} (SD {sd:.3g})",
+    "level_shares": lambda shares, **_: (
+        ", ".join(f"{{levels[{at}]}}: {share:.0%}" for at, share in enumerate(shares) if share) or BLANK
+    ),
+}
+_FITS: dict[str, Wording] = {
+    "collapsed": "One component shrank onto a few or tied values from every start, so there is no estimate. Look for "
+    "outliers, or a pile of values at a detection limit.",
+    "one_component": "One component emptied or merged with the other: these values show one group.",
+    "not_converged": "The search did not settle on an optimum, so there is no estimate.",
+    "no_solution": "No node of the shape grid has a valid solution of the moment equations. Try EM.",
+    "too_few": "A mixture needs at least {fewest} values, {distinct} of them distinct.",
+    "constant": "All values are equal.",
+    "not_positive": "This family needs positive values.",
+    "not_finite": "Some values are infinite, or their range is over {widest:g} or under {narrowest:g}. Check or "
+    "rescale them.",
+    "small_component": "One component holds only about {held:.0f} of {size} values; it may be chance.",
+    "grid_edge": "The best node lies on the edge of the shape grid, so a better one may lie beyond it.",
+    "wrong_family": "Method {method!r} does not fit the {family} family. Use one of: {able}.",
+    "not_taken": "Method {method!r} does not take {need}. Use: {able}.",
+    "not_censored": "{program} cannot use censored values.",
+    "family_given": "The {family} family was asked for.",
+    "logs_impossible": "Raw values: some are zero or negative, so logs were not tried.",
+    "logs_fit_better": "Logs: the mixture's BIC is over {by:.0f} lower there.",
+    "logs_fit_no_better": "Raw values: logs do not fit clearly better.",
+    "logs_as_skewed": "Raw values: the groups are not clearly less skewed on logs ({log_skew:.1f} against "
+    "{raw_skew:.1f}).",
+    "logs_recover_less": "Raw values: logs are less skewed, but find the groups less often ({logs:.0%} against "
+    "{raw:.0%}).",
+    "logs_less_skewed": "Logs: the groups are less skewed there ({log_skew:.1f} against {raw_skew:.1f}) and found "
+    "about "
+    "as often or more ({logs:.0%} against {raw:.0%}).",
+}
+_VERDICTS: dict[str, Wording] = {
+    "unreadable": "A cell cannot be read as a number ({place}). Name this marker with --markers to see the cure.",
+    "small_groups": lambda unlabelled, **_: (
+        "Too few values (controls {control}, cases {case}); each group needs {fewest}."
+        + (" Values with a blank label: {unlabelled:,}." if unlabelled else "")
+    ),
+    "small_sample": "Too few values: {size}; a mixture needs {fewest}.",
+    "few_distinct": lambda distinct, censored, **_: (
+        ("All values are equal." if distinct == 1 and not censored else "Only {distinct} distinct measured values.")
+        + " A mixture needs a measurement with at least {fewest}."
+    ),
+    "constant_group": "All values in one group are equal, so it has no spread to estimate.",
+    "no_group_fit": "A group's mean and SD cannot be estimated: too few of its values are exact and distinct.",
+    "needs_positive": lambda column, count, **_: (
+        f"{'Column {column!r}' if column else 'The data'} has {counted(count, 'value')} <= 0; {{family}} needs "
+        f"positive "
+        "values. If these are below detection, declare them left-censored at the limit (--floor); if they stand for "
+        "missing, say so (--missing); otherwise use the normal family."
+    ),
+    "groups_found": "The groups differ clearly (DI {di:.2f}), and were found without labels in {recovery:.0%} of "
+    "tries.",
+    "poor_band": "The groups overlap too much (DI {di:.2f}).",
+    "shape_inflates": "DI {di:.2f} comes from skew or extreme values; with no shape assumed it is only {di_free:.2f}.",
+    "rarely_recovers": "Without labels, the groups were found in {recovery:.0%} of tries: far too seldom.",
+    "caution_band": "The groups overlap a good deal (DI {di:.2f}), so blind estimates can be biased.",
+    "small_group": "One group has only {smaller_group:.0f} subjects, too few to rely on.",
+    "unreliable": "Without labels, the groups were found in {recovery:.0%} of tries, which is not reliable.",
+    "own_fit_missed": "Most resamples found the groups, but the blind fit of the study itself did not.",
+    "shape_doubt": "DI {di:.2f} leans on skew or extreme values; with no shape assumed it is {di_free:.2f}.",
+    "uncertain": "DI {di:.2f} is too uncertain: it could be as low as {di_low:.2f}, and chance alone reaches "
+    "{di_chance:.2f}.",
+    "pile": "{pile:.0%} of the values are piled at one end, which a blind fit can take for a group.",
+    "two_groups": "Two components fit clearly better than any single group tried, with a DI of at least {di_low:.2f}.",
+    "one_group": "The values are consistent with a single group.",
+    "no_fit": "No two-group fit exists: it collapses onto a few or tied values.",
+    "one_shape": "One group that is {best_shape} describes the values better than two groups do.",
+    "weak_bound": "Two groups cannot be pinned down: their DI could be as low as {di_low:.2f}.",
+    "shape_unchecked": "With {censored:.0%} of the values beyond a limit, one skewed group cannot be ruled out.",
+    "close_shape": "One group that is {rival} describes the values nearly as well as two groups do.",
+    "few_values": "The smaller component holds about {smaller_group:.0f} of {size} values, too few to rely on.",
+    "low_bound": "There are signs of two groups, but their DI could be as low as {di_low:.2f}.",
+}
+_CAUTIONS: dict[str, Wording] = {
+    "zeros": "{count:,} values ({share:.0%}) are exactly zero, and were used as measurements. A blind fit can take "
+    "them "
+    "for a group. If zero stands for missing, rerun with --missing '{marker}=0'; if for below detection, declare "
+    "--floor.",
+    "missing_code": "The value {value:g} looks like a code for missing, but was used. If it is one, rerun with "
+    "--missing {value:g}.",
+    "floor": _piled("floor"),
+    "ceiling": _piled("ceiling"),
+    "ties": "The values are heavily tied ({distinct:,} distinct; {share:.0%} share one value). Smooth curves describe "
+    "them roughly, and a blind fit may collapse onto one value.",
+    "censored": "Known only as beyond a limit: {count:,} of {size:,} values. DI and EM allow for that by assuming the "
+    "curves continue past the limit. The plot, the AUC and the distribution-free DI take them at the limit.",
+    "skew": lambda effect, **_: (
+        "The groups are skewed (average skewness {skew:.1f}), so DI assumes the wrong shape. It "
+        f"{('is close to', 'overstates', 'understates')[effect]} the distribution-free DI of {{di_free:.2f}}. A blind "
+        "fit may split off a tail instead of a group."
+    ),
+    "outliers": _outliers,
+    "zeros_block_logs": "Zeros ({count:,}) ruled out logs, on which the other values are far less skewed "
+    "({log_skew:.1f} "
+    "against {raw_skew:.1f}), so the verdict may be too low. If they mean below detection, rerun with --floor "
+    "'{marker}=LIMIT'; if missing, with --missing '{marker}=0'.",
+    "circular": "The groups do not overlap at all. If the labels were set by a cut-off on this marker, the result is "
+    "circular and says nothing about the true condition.",
+    "missing_imbalance": lambda cases, controls: (
+        f"Values are missing mostly among the {'cases' if cases > controls else 'controls'} ({{cases:.0%}} of cases, "
+        "{controls:.0%} of controls). If the reason is tied to the value, every figure here is biased."
+    ),
+    "tracks_covariate": "The marker partly tracks {covariate}: allowing for it, DI falls from {di:.2f} to "
+    "{adjusted:.2f}.",
+}
+_GUIDANCE: dict[str, Wording] = {
+    "driver": lambda driver: (
+        f"The disparity comes from {'both means and variances' if driver == 'both' else 'the {driver}'}."
+    ),
+    "paper_excellent": "At this DI the paper found that both methods work, and that EM has less bias and spread.",
+    "paper_good": lambda wanted, **_: (
+        "At this DI the paper found little bias, and prefers EM."
+        + (" Variances want {wanted} subjects or more." if wanted else "")
+    ),
+    "paper_caution": lambda method, **_: (
+        f"At this DI the paper advises caution: "
+        f"{'EM is preferred' if method == 'em' else 'CECF is less biased for the means'}"
+        ", and the share of cases is poorly estimated."
+    ),
+    "paper_exception": "At this DI the paper found substantial bias, except for EM when variances drive it and n is "
+    "{enough} or more, as here.",
+    "paper_poor": "At this DI the paper found substantial bias in both methods.",
+    "trials_favour": "If you quote a blind estimate, this marker's own simulation favours the {method} one.",
+    "trials_support": "If you quote a blind estimate, this marker's own simulation also supports the {method} one.",
+    "quote_none": "Quote no blind estimate.",
+    "outside_paper": _outside_paper,
+    "seldom_found": "On the real values the blind fit seldom finds the groups, so it may not describe them.",
+    "size_needed": _size_needed,
+    "size_at_lower_di": lambda size, **_: (
+        "If DI is at the pilot's lower limit of {di:.2f}, "
+        + ("it takes about {size:,}." if size else "no practical study does.")
+    ),
+    "wrong_shape": "Do not rely on this plan: the pilot's own values recovered the groups in {seen:.0%} of resamples, "
+    "where exact curves give {ideal:.0%}, and more subjects do not cure the wrong shape. For exact curves:",
+    "exact_curves": "The plan assumes that each group follows its curve exactly. Skew, outliers and ties in real data "
+    "lower the chance.",
+    "censoring_not_simulated": "The pilot's censoring is not simulated.",
+}
+_R: dict[str, Wording] = {
+    "no_fit_to_check": "There is no fit to check.",
+    "r_off": "The R check was switched off.",
+    "r_missing": "{problem} {cure}",
+    "r_error": "{error}",
+    "r_wrong_family": "mixtools' normalmixEM cannot fit {family} components.",
+    "r_scope": _r_scope,
+    "r_table": lambda logs, **_: (
+        f"The table is for all {{size:,}} {'logs' if logs else 'values'}, with R started at our answer."
+    ),
+    "r_same": "R reached the same fit.",
+    "r_lower": lambda early, **_: (
+        f"On its own R {'stopped early' if early else 'ended at a lower optimum'} "
+        "({gap:.2g} lower in log-likelihood); started at our answer, it stays there."
+    ),
+    "r_only_spikes": "On its own R found only spikes; started at our answer, it stays there.",
+    "r_spike": "R also found a spike with a higher likelihood, which is no estimate.",
+    "r_higher": "R found a higher optimum, by {gain:.2f} in log-likelihood.",
+    "r_moved_away": "Started at our answer, R moved away from it or found another log-likelihood there.",
+    "r_fits_alone": "R converged to a fit that is no spike, where ours failed.",
+    "r_only_part": "Our fit failed on all the values, although both programs fit a part of them.",
+    "r_no_optimum": "R reached no optimum other than spikes either, so there is nothing to compare.",
+    "r_failed_at_ours": "R failed when started at our answer, and did not reach it otherwise.",
+    # A colleague's fit.
+    "compared_on": lambda base, **_: (
+        "Compared on {size:,} values."
+        if base is None
+        else f"Compared on the {'' if base == 'e' else 'base-{base} '}logs of {{size:,}} values, which is what R was "
+        f"given."
+    ),
+    "agree": "The two fits agree.",
+    "swapped": "The two fits agree, with the labels swapped: R's component 1 is our component 2.",
+    "other_data": "R's fit was made on other data. Check the rows, the missing values and the units.",
+    "other_count": "It holds {theirs:,} values, and the data have {ours:,}.",
+    "other_values": "It holds as many values as the data, but not the same ones.",
+    "other_moments": "It implies a mean of {theirs[0]:.4g} and an SD of {theirs[1]:.4g}, and the data have "
+    "{ours[0]:.4g} and {ours[1]:.4g}.",
+    "other_loglik": "It states a log-likelihood of {theirs:.2f}, and its estimates give {ours:.2f} on the data.",
+    "spike": "R's fit is a spike: one component sits on a few values. Its likelihood can be high, but it is no "
+    "estimate.",
+    "equal_variances": "R assumed equal variances, and we do not. Refit with arbvar = TRUE (mixtools) or modelNames = "
+    '"V" (mclust).',
+    "equal_means": "R assumed equal means, and we do not. Refit with arbmean = TRUE.",
+    "stopped_early": "R stopped early: carried on from its estimates, the fit reaches ours. Tighten its tolerance or "
+    "raise its step cap.",
+    "lower_optimum": "R ended at a lower optimum, by {gap:.2f} in log-likelihood. Give it more starts, or start it at "
+    "ours.",
+    "higher_optimum": "R found a better fit than ours: higher by {gap:.2f} in log-likelihood, and no spike.",
+    "ours_failed": "Our fit failed on these values, so there is nothing to agree with.",
+    "about_ours": "About our fit:",
+}
+WORDINGS = _READING | _FITS | _VERDICTS | _CAUTIONS | _GUIDANCE | _R
+
+# What each verdict rule asks, over a document's thresholds, and its source.
+_PAPER, _SAMPLING = "Lourens et al. 2013", "mixreport: the paper's limit, with sampling error"
+RULES = {
+    "poor_band": ("DI is above {poor_di:.2f}, or the paper's exception applies", _PAPER),
+    "shape_inflates": (
+        "The distribution-free DI is at least {poor_di:.2f} (or the paper's exception applies)",
+        "mixreport: the paper's limit, without its normality",
+    ),
+    "rarely_recovers": (
+        "Blind EM recovers the groups in at least {hopeless_recovery:.0%} of resamples",
+        "mixreport: resampling",
+    ),
+    "caution_band": ("DI is at least {good_di:.2f}", _PAPER),
+    "small_group": ("Each group has at least {fewest_in_group} subjects", "mixreport: resamples of fewer say little"),
+    "unreliable": (
+        "Blind EM recovers the groups in at least {reliable_recovery:.0%} of resamples",
+        "mixreport: resampling",
+    ),
+    "own_fit_missed": (
+        "Blind EM on the study itself (reweighted to any prevalence given) recovers the groups",
+        "mixreport: the cut-offs come from that fit",
+    ),
+    "shape_doubt": (
+        "The distribution-free DI is at least {free_di:.2f}",
+        "mixreport: within 0.10 of the paper's limit",
+    ),
+    "uncertain": ("DI is above chance level, and its lower 95% limit is above {poor_di:.2f}", _SAMPLING),
+    "pile": (
+        "Under {large_pile:.0%} of the values are tied at the lowest or the highest value",
+        "mixreport: ties make false components",
+    ),
+    "one_group": ("The EM-test rejects one group at p < {two_groups_p}", "Chen & Li 2009"),
+    "no_fit": ("The blind fit converges", "mixreport"),
+    "one_shape": (
+        "No skewed, heavy-tailed, flat or bounded single group beats the mixture by over {shape_lead} in "
+        "log-likelihood",
+        "mixreport: skew alone passes the EM-test",
+    ),
+    "weak_bound": (
+        "The lower 95% bound of the fitted DI is above {poor_di:.2f}; failed resamples count as 0",
+        _SAMPLING,
+    ),
+    "shape_unchecked": (
+        "At most {most_censored:.0%} of the values are censored, so that the single shapes can be tried",
+        "mixreport",
+    ),
+    "close_shape": (
+        "The mixture beats each single shape by the margin shown on the marker's page",
+        "mixreport: margins set by simulation",
+    ),
+    "few_values": (
+        "There are {fewest_unlabelled} values or more, and the smaller component holds {fewest_in_group} and "
+        "{smallest_share:.0%} of them (or {always_enough})",
+        "mixreport: a few outliers are no group",
+    ),
+    "low_bound": ("The lower 95% bound of the fitted DI is at least {good_di:.2f}", _SAMPLING),
+}
+# Cautions that can change what a reader should do, in the few words that page 1 has room for.
+FLAGS = {
+    "zeros": "zeros may be missing values",
+    "zeros_block_logs": "zeros may have lowered the verdict",
+    "missing_code": "a missing code may be in the data",
+    "outliers": "outliers affect the result",
+    "missing_imbalance": "missing mostly in one group",
+    "tracks_covariate": "tracks a covariate",
+    "circular": "the labels may come from this marker",
+}
+
+
+def sentence(finding: Finding) -> str:
+    if finding.text is not None:
+        return finding.text
+    wording = WORDINGS[finding.code]
+    return _Formatter().format(wording if isinstance(wording, str) else wording(**finding.values), **finding.values)
+
+
+def sentences(findings: Iterable[Finding]) -> str:
+    return " ".join(map(sentence, findings))

@@ -1,0 +1,82 @@
+"""Counting each subject once in a stratum, however often they were seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mixreport.core import CASE, CONTROL, Array
+from mixreport.errors import InputError
+from mixreport.findings import Finding
+from mixreport.read.observations.cohort import Cohort, Stratum
+from mixreport.spec import Reading
+
+
+@dataclass(frozen=True, eq=False)
+class Subjects:
+    """`rows` has the row that stands for each subject. `visits` lists the rows that count, `owner` whose each is."""
+
+    stratum: Stratum
+    rows: Array
+    visits: Array
+    owner: Array
+
+    def gather(self, values: Array, sides: Array) -> tuple[Array, Array]:
+        """Each subject's value and side, along the last axis. A mean with a censored visit is a limit on that side."""
+        values, sides = values[..., self.visits], sides[..., self.visits]
+        if len(self.visits) == len(self.rows):
+            return values, sides
+        order = np.argsort(self.owner, kind="stable")
+        firsts = np.searchsorted(self.owner[order], np.arange(len(self.rows)))
+        totals, counts, below, above = (
+            np.add.reduceat(terms[..., order], firsts, axis=-1, dtype=float)
+            for terms in (np.nan_to_num(values), ~np.isnan(values), sides < 0, sides > 0)
+        )
+        known = (counts > 0) & ~((below > 0) & (above > 0))
+        return np.where(known, totals / np.maximum(counts, 1), np.nan), np.sign(above - below).astype(np.int8)
+
+
+@dataclass(frozen=True, eq=False)
+class Roster:
+    """The subjects of every stratum. `used` lists all rows that count."""
+
+    strata: dict[str, Subjects]
+    used: Array
+    left_out: list[tuple[Finding, int]]
+    notes: list[Finding]
+
+
+def _one_each(cohort: Cohort, stratum: Stratum, times: Array | None, visit: str) -> Subjects:
+    """Subjects in the order of their rows. Equal times, or no times, go by the order of the file."""
+    rows = stratum.rows if times is None else stratum.rows[~np.isnan(times[stratum.rows])]
+    in_time = rows if times is None else rows[np.argsort(times[rows], kind="stable")]
+    repeated = pd.Index(cohort.subjects[in_time]).duplicated(keep="last" if visit == "last" else "first")
+    chosen = np.sort(in_time[~repeated])
+    if visit != "mean":
+        return Subjects(stratum, chosen, chosen, np.arange(len(chosen)))
+    return Subjects(stratum, chosen, rows, pd.Index(cohort.subjects[chosen]).get_indexer(cohort.subjects[rows]))
+
+
+def take_roster(cohort: Cohort, spec: Reading) -> Roster:
+    visit = spec.visit or "first"
+    times = None if visit == "mean" or cohort.times is None else cohort.times.values
+    strata = {stratum.name: _one_each(cohort, stratum, times, visit) for stratum in cohort.strata}
+    kept, used = np.zeros((2, len(cohort.labels)), bool)
+    for subjects in strata.values():
+        kept[subjects.stratum.rows], used[subjects.visits] = True, True
+    timed = kept if times is None else kept & ~np.isnan(times)
+    lost = (Finding.of("no_time", column=spec.time), kept & ~timed), (Finding("other_visits"), timed & ~used)
+    notes, changed = [], set[int]()
+    if any(len(each.rows) < timed[each.stratum.rows].sum() for each in strata.values()):
+        notes.append(Finding.of("counted_once", visit=visit, time=spec.time))
+        for rows in (stratum.rows[timed[stratum.rows]] for stratum in cohort.strata):
+            changed |= set.intersection(
+                *(set(cohort.subjects[rows[cohort.labels[rows] == each]]) for each in (CASE, CONTROL))
+            )
+    if changed and visit == "mean" and cohort.id_column is not None:
+        place, cell = cohort.id_column.cell(int((cohort.subjects == min(changed)).argmax()))
+        raise InputError(
+            f"{place}: {cell!r} is a case at one visit and a control at another. Use --visit first or last."
+        )
+    notes += [Finding.of("change_group", count=len(changed))] if changed else []
+    return Roster(strata, np.flatnonzero(used), [(why, int(rows.sum())) for why, rows in lost if rows.any()], notes)

@@ -1,0 +1,61 @@
+"""Files with a row per subject, made only on request."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from mixreport.assess.classifier import probabilities
+from mixreport.assess.marker import Assessed
+from mixreport.rbridge.mixtools import as_rds
+from mixreport.rbridge.session import RSession
+from mixreport.read.observations.reader import Observations
+from mixreport.results.assessment import Assessment, NotAssessable
+from mixreport.scores import Score
+from mixreport.scores.subjects import Roster, Subjects
+
+_GROUP_NAMES = np.array(["control", "case", ""])
+_SIDE_NAMES = np.array(["", "right", "left"])
+
+
+def _subjects(observations: Observations, subjects: Subjects) -> pd.DataFrame:
+    lines, labels = observations.inputs.data.lines[subjects.rows], observations.cohort.labels[subjects.rows]
+    return pd.DataFrame({"stratum": subjects.stratum.name, "row": lines, "group": _GROUP_NAMES[labels]})
+
+
+def analysed_table(observations: Observations, roster: Roster, scores: list[Score]) -> pd.DataFrame:
+    """The values as analysed: a row per subject and stratum, a column per score, then any censoring."""
+    samples = {score.name: [score.of(observations, each) for each in roster.strata.values()] for score in scores}
+    columns = {name: np.concatenate([part.values for part in parts]) for name, parts in samples.items()}
+    sides = {name: np.hstack([np.asarray(part.sides) for part in parts]) for name, parts in samples.items()}
+    columns |= {f"{name} censored": _SIDE_NAMES[marks] for name, marks in sides.items() if marks.any()}
+    subjects = pd.concat([_subjects(observations, each) for each in roster.strata.values()], ignore_index=True)
+    return pd.concat([subjects, pd.DataFrame(columns)], axis=1)
+
+
+def subject_table(
+    observations: Observations, roster: Roster, scores: list[Score], assessments: list[Assessment]
+) -> pd.DataFrame:
+    """Each subject's probability of being a case (of component 2, without labels), by each report's classifier."""
+    parts, named = [], {score.name: score for score in scores}
+    for each in assessments:
+        subjects = roster.strata[each.about.stratum]
+        sample, table = named[each.about.marker].of(observations, subjects), _subjects(observations, subjects)
+        table.insert(0, "marker", each.about.marker)
+        if observations.cohort.id_column is not None:
+            table.insert(2, "id", observations.cohort.id_column.ids[subjects.rows])
+        classifier = None if isinstance(each, NotAssessable) else each.fitting.classifier
+        probability = np.nan if classifier is None else probabilities(classifier, sample)
+        parts.append(table.assign(value=sample.values, probability=probability))
+    return pd.concat(parts, ignore_index=True)
+
+
+def rds_files(session: RSession, assessed: list[Assessed]) -> dict[str, bytes]:
+    """A mixEM object for each converged, uncensored fit of normal components (on logs where analysed so)."""
+    files = {}
+    for number, (assessment, em) in enumerate(assessed, 1):
+        if em is not None and em.converged and em.sample.sides is None and (family := em.mixture.family).normal_on_axis:
+            words = [assessment.about.marker, assessment.about.stratum.removeprefix("all"), "log" * family.logged]
+            slug = re.sub(r"[^A-Za-z0-9]+", "-", " ".join(words)).strip("-")[:80]
+            files[f"fit-{number:03}-{slug}.rds"] = as_rds(session, family.to_axis(em.sample.values), em.mixture.on_axis)
+    return files

@@ -1,0 +1,76 @@
+"""The numbers that results are judged by, each with its reason. Every document stores them by name."""
+
+from mixreport.core import adequacy
+
+# The bands of Lourens et al., at the DIs that they simulated.
+EXCELLENT_DI = 0.80  # both methods worked
+GOOD_DI = 0.55  # little bias
+POOR_DI = 0.30  # substantial bias
+EXCEPTION_DI = 0.25  # EM was acceptable "near 0.30" where variances drive the disparity
+ENOUGH_FOR_VARIANCES = 200  # the size from which their variances settled
+PAPER_SMALLEST = 100  # the smallest study that they simulated
+PAPER_LARGEST = 500  # and the largest
+NEARLY_EQUAL_SHARES = 0.15  # how far from a half the cases may be, to be like their equal groups
+MINOR_DRIVER = 0.25  # sorts their cases A, B and C into means, variances and both
+CLEARLY_LESS_ERROR = 0.9  # a smaller gain over their choice of method is within Monte Carlo error
+MOST_FAILED_TRIALS = 0.2  # beyond this, a method's errors describe only its lucky trials
+PAPER_TOLERANCE = 1e-4  # the stopping rule for plain EM that comes closest to their tables
+
+# When a blind fit has found the groups.
+WEIGHT_TOLERANCE = 0.10  # a share is of little use if it is further off
+MEAN_TOLERANCE = 0.5  # in the group's SDs: each component still lies on its group
+DISPARITY_KEPT = 0.5  # else two identical components would pass for groups of equal means
+
+# The verdict with labels.
+RELIABLE_RECOVERY = 0.70  # on real markers, this more than doubled the share of verdicts that held
+HOPELESS_RECOVERY = 0.30  # most studies would mislead
+FREE_DI = 0.45  # within 0.10 of the paper's limit, as a DI from ranks is noisier
+USEFUL_AUC = 0.75  # commonly the least that is of clinical use
+LARGE_PILE = 0.20  # so many tied values make a component of their own
+
+# The verdict without labels.
+TWO_GROUPS_P = 0.01  # strict, as many markers are tried
+SHAPE_LEAD = 1  # in log-likelihood: a single shape that leads by less has tied
+FEWEST_UNLABELLED = 50  # the single shapes cannot be told from a mixture in fewer
+MOST_CENSORED = 0.02  # the single shapes take censored values at their limit
+
+# The scale.
+LESS_SKEW = 0.5  # a smaller gain is not worth leaving the data's own units
+BETTER_BIC = 10  # "very strong" evidence by the usual reading of BIC
+RECOVERY_SLACK = 0.05  # logs may find the groups this much less often and still be chosen
+
+# The rule for one person.
+SHARE_BEYOND = 0.01  # a cut-off with fewer subjects beyond it is an artefact of the curves' tails
+TAIL_SHARE = 0.1  # with more subjects beyond it, a cut-off is in the body of the data
+STABLE_WITHIN = 0.10  # further than this from the resamples' rates, they found other rules
+
+# Cautions.
+SKEWED = 1.0  # commonly called high skewness
+FAR_OUT = 3.0  # Tukey's outer fence, in interquartile ranges
+EXTREME = 12.0  # four such fences: far enough for one value to take a component
+DI_SHIFT = 0.10  # a change that can move a marker into another band
+SMALL_PILE = 0.02  # fewer ties at an end hardly move an SD
+SUSPECT_ZEROS = 0.05  # true zeros of a continuous marker are rarer
+FEW_DISTINCT = 15  # with fewer, the values are a rating scale
+UNEVEN_MISSING = 1.5  # in a large study, a smaller ratio of missing rates is significant but harmless
+NO_OVERLAP_FROM = 25  # groups this large seldom part entirely, unless a cut-off defined them
+
+# Resampling.
+USUAL_RESAMPLE = 2000  # recovery hardly changes beyond this size, but the cost does
+LARGEST_RESAMPLE = 20_000  # bounds the time for a very rare group
+RARE_GROUP = 200  # a resample grows until it keeps this many of the smaller group
+FEWEST_DRAWS = 20  # fewer leave nothing outside a 95% interval
+
+# Agreement with R.
+LOGLIK_TOLERANCE = 0.01  # mixtools stops well within this of an optimum that it reaches
+PARAMETER_TOLERANCE = 0.01  # in the component's SDs, and half of it for the weight: no conclusion changes
+MOMENT_TOLERANCE = 0.02  # in SDs: allows for a colleague's rounded estimates
+
+# Screens and plans.
+FEWEST_IN_SCREEN = 4  # expression studies are small, and a screen only ranks
+DISCOVERY_RATE = 0.10  # the false discovery rate that is usual for a first screen
+PLAN_SHORTFALL = 0.15  # a pilot that recovers this much worse than exact curves has the wrong shape
+
+
+def stored() -> dict[str, float]:
+    return {name.lower(): value for name, value in (vars(adequacy) | globals()).items() if name.isupper()}
