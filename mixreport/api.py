@@ -41,10 +41,14 @@ class Outcome(Generic[Stored]):
     exports: dict[str, bytes] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
     inputs: list[Path] = field(default_factory=list)
+    source: Path | None = None
 
     def save(self, folder: PathLike, *, pdf: bool = True) -> list[Path]:
-        """Write the HTML, the PDF, the tables and the stored results into `folder`, and return their paths."""
-        written, messages = write_document(self.results, Path(folder), self.exports, self.inputs, pdf)
+        """Write the HTML, the PDF, the tables and the stored results into `folder`, and return their paths.
+
+        Only files that mixreport wrote there, and that nobody has changed since, are replaced.
+        """
+        written, messages = write_document(self.results, Path(folder), self.exports, self.inputs, pdf, self.source)
         for message in messages:
             warnings.warn(message, MixreportWarning, stacklevel=2)
         return written
@@ -208,4 +212,4 @@ def load(path: PathLike) -> Outcome[Any]:
     """Open stored results (the JSON file, or its folder). `save` then rebuilds the report without the data."""
     results = load_results(Path(path))
     kinds: dict[str, Any] = {"report": Analysis, "screen": Screening, "simulation": SimulationStudy, "plan": SamplePlan}
-    return kinds[results.kind](results)
+    return kinds[results.kind](results, source=stored_file(Path(path)).absolute())

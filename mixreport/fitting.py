@@ -80,7 +80,8 @@ def fit_many(
     """Fit every row of `matrix` as `fit` would, on `workers` cores (default: all).
 
     NaN marks an absent value, so rows may differ in size; the column `n` counts the rest. A row that
-    fails has NaN estimates and its cause in `status`. A DataFrame's index carries over.
+    fails has NaN estimates and its cause in `status`. A DataFrame's index carries over. For a frame with a
+    column per marker, pass `frame.T`.
 
     >>> rng = np.random.default_rng(0)
     >>> fit_many(rng.normal(size=(3, 200)) + 5 * (np.arange(200) % 2))["converged"].tolist()

@@ -20,3 +20,13 @@ def check_shape(name: str, rows: int, columns: int) -> None:
     for count, limit, what in ((rows, ROWS, "rows"), (columns, COLUMNS, "columns"), (rows * columns, CELLS, "cells")):
         if count > limit:
             raise InputError(f"{name} has more than the limit of {limit:,} {what}. Keep only those you need.")
+
+
+def check_lines(name: str, raw: bytes) -> None:
+    """Refuse a line of too many cells before it is taken apart, which costs many times its size."""
+    start, end = 0, b"\n" if b"\n" in raw else b"\r"
+    while start + COLUMNS < len(raw):
+        if (last := raw.rfind(end, start, start + COLUMNS)) < 0:  # only a line of that many bytes can have them
+            last = raw.find(end, start) % (len(raw) + 1)
+            check_shape(name, 1, max(raw.count(mark, start, last) for mark in b",;\t|"))
+        start = last + 1

@@ -24,8 +24,13 @@ def decode(raw: bytes) -> str:
     return UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
+def legible(text: str) -> str:
+    """A name from the command line or the file system as text, whatever encoding its bytes had."""
+    return text if text.isprintable() or not text else decode(text.encode(errors="surrogateescape"))
+
+
 def _text(value: Any) -> Any:
-    return value if isinstance(value, str | Mapping | list | tuple) or value is None else str(value)
+    return value if isinstance(value, Mapping | list | tuple) or value is None else legible(str(value))
 
 
 def _listed(value: Any) -> Any:
@@ -36,7 +41,7 @@ def _pairs(value: Any) -> Any:
     """Flags give a table as a list of NAME=VALUE."""
     if isinstance(value, Mapping):
         return value
-    pairs = [str(item).rpartition("=") for item in _listed(value)]
+    pairs = [legible(str(item)).rpartition("=") for item in _listed(value)]
     if not all(name for name, _, _ in pairs):
         raise ValueError("write it as MARKER=VALUE")
     return {name.strip(): setting.strip() for name, _, setting in pairs}
@@ -244,7 +249,7 @@ def _explain(model: type[BaseModel], problem: Any) -> str:
     return f"{key} = {str(problem['input'])[:60]!r}: {message}" if key else message[0].upper() + message[1:]
 
 
-def _study_file(path: Path) -> dict[str, Any]:
+def study_settings(path: Path) -> dict[str, Any]:
     try:
         limits.check_size(path.name, path.stat().st_size, limits.STUDY_BYTES)
         settings = tomllib.loads(decode(path.read_bytes()))
@@ -268,16 +273,15 @@ def build_spec(study: str | os.PathLike[str] | None, flags: Mapping[str, Any]) -
     given = {key: value for key, value in flags.items() if value is not None}
     if study is None:
         return validated(Spec, given)
-    settings = _study_file(Path(study))
-    # A flag also overrides the file's other ways of saying the same thing.
-    for flag, rivals in {
-        "family": ["transform"],
-        "transform": ["family"],
-        "require_r": ["r_check"],
-        "r_check": ["require_r"],
-    }.items():
-        if flag in given:
-            settings = {key: value for key, value in settings.items() if key not in rivals}
+    settings = study_settings(Path(study))
+    # A flag overrides the file's other way of saying the same thing only where the two contradict each other.
+    for pair in (("family", "transform"), ("r_check", "require_r")):
+        merged: dict[str, Any] = {key: (settings | given)[key] for key in pair if key in settings | given}
+        if len(set(pair) & set(given)) == 1:
+            try:
+                validated(Spec, merged)
+            except InputError:
+                settings = {key: value for key, value in settings.items() if key not in pair}
     for key in given:
         if key in Spec.model_fields and isinstance(settings.get(key), dict):
             given[key] = settings[key] | getattr(validated(Spec, {key: given[key]}), key)

@@ -53,3 +53,18 @@ def test_init_drafts_a_valid_study_and_overwrites_nothing(cli, tmp_path):
     offered = [line[2:] for line in draft.read_text().splitlines() if line.startswith(("# group", "# control"))]
     assert tomllib.loads("\n".join(offered)) == {"group": "group", "control": ["carrier", "control"]}
     assert cli("init", EXAMPLES / "synthetic_hd.csv", "-o", draft)[0] == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "expected"),
+    [
+        ("require_r = true", {"r_check": True}, (True, True, None)),
+        ("require_r = true", {"r_check": False}, (False, False, None)),
+        ("r_check = false", {"require_r": True}, (True, True, None)),
+        ('family = "weibull"', {"transform": "none"}, (True, False, "weibull")),
+        ('transform = "log"', {"family": "normal"}, (True, False, "normal")),
+    ],
+)
+def test_a_flag_erases_a_setting_of_the_file_only_if_it_contradicts_it(tmp_path, text, flags, expected):
+    spec = build_spec(saved(tmp_path, text, "study.toml"), flags)
+    assert (spec.r_check, spec.require_r, spec.fixed_family) == expected

@@ -87,9 +87,10 @@ def picture(
 
 def population_picture(mixture: Mixture) -> Picture:
     """The two groups' curves, without data."""
-    reach = 3.5 * mixture.scales
-    x = _grid((mixture.locations - reach).min(), (mixture.locations + reach).max(), [mixture], False)
-    curves = dict(zip(("control", "case"), map(_rounded, _densities(mixture, x, False)), strict=True))
-    return Picture.model_validate(
-        {"log_axis": False, "edges": [], "bars": {}, "outside": 0, "x": _rounded(x, 12), "curves": curves}
-    )
+    family, log_axis = mixture.family, mixture.family.transform == "log"
+    ends = mixture.locations[:, None] + mixture.scales[:, None] * family.standard.quantile(np.array([2e-4, 1 - 2e-4]))
+    ends = ends if log_axis else family.from_axis(ends)
+    grid = _grid(ends.min(), ends.max(), [mixture], log_axis)
+    x = np.exp(grid) if log_axis else grid
+    curves = dict(zip(("control", "case"), map(_rounded, _densities(mixture, x, log_axis)), strict=True))
+    return Picture(log_axis=log_axis, edges=[], bars={}, outside=0, x=_rounded(x, 12), curves=dict(curves))

@@ -18,5 +18,5 @@ def main(arguments: list[str] | None = None) -> None:
     except (InputError, SetupError, OSError, MemoryError) as error:
         from mixreport.cli.terminal import tell
 
-        tell(f"Error: {error or 'out of memory'}")
+        tell(f"Error: {str(error) or 'The computer ran out of memory.'}")
         sys.exit(2 if isinstance(error, InputError) else 1)

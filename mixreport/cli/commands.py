@@ -29,10 +29,14 @@ def _command(*settings: str) -> Any:
 def _run(name: str, *arguments: Any, out: Path | None, no_pdf: bool, **settings: Any) -> None:
     from mixreport import api
     from mixreport.cli import terminal
+    from mixreport.report.folder import Folder
     from mixreport.report.output import check_folder, preloading
+    from mixreport.spec import study_settings
 
     if out is not None:
-        check_folder(out)
+        kind = {"analyze": "report", "simulate": "simulation"}.get(name, name)
+        in_file = study_settings(settings["study"]) if settings.get("study") else {}
+        check_folder(Folder(out, kind, filter(None, arguments)), not no_pdf, in_file | settings)
     with terminal.working() as progress:
         with nullcontext() if out is None else preloading(pdf=not no_pdf):
             outcome = getattr(api, name)(*arguments, progress=progress, **settings)
@@ -121,7 +125,8 @@ def render(results: Path, out: Path | None, no_pdf: bool, **settings: Any) -> No
 
     validated(Request, settings)
     document = load_results(results).model_copy(update=settings)
-    written, messages = write_document(document, out or stored_file(results).parent, {}, [], not no_pdf)
+    source = stored_file(results)
+    written, messages = write_document(document, out or source.parent, {}, [], not no_pdf, source)
     for message in messages:
         terminal.tell(f"Warning: {message}")
     terminal.show_written(written)

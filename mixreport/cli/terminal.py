@@ -24,7 +24,7 @@ _MOST_ROWS = 15
 
 def _encodable(line: str, stream: Any) -> str:
     encoding = stream.encoding or "utf-8"
-    return text.printable(line).encode(encoding, "replace").decode(encoding)
+    return text.layable(line).encode(encoding, "replace").decode(encoding)
 
 
 def say(line: str = "") -> None:

@@ -11,7 +11,7 @@ from scipy.special import expit, logit, ndtri
 from mixreport.core.adequacy import FEWEST_FOR_SPREAD, Status, failure
 from mixreport.core.arrays import Array
 from mixreport.core.mixture import EXCHANGED, EXCHANGED_SIGNS, Mixture
-from mixreport.core.sample import Sample, as_numbers, check_sides, require_positive
+from mixreport.core.sample import Sample, aligned, as_numbers, check_sides, require_positive
 from mixreport.errors import InputError
 from mixreport.findings import Finding
 
@@ -182,7 +182,7 @@ class Fit:
         numbers = as_numbers(values, "values")
         if self.mixture.family.logged:
             require_positive(numbers, self.mixture.family.label)
-        sides = None if censoring is None else check_sides(censoring, numbers.shape)
+        sides = None if censoring is None else check_sides(aligned(censoring, values, "censoring"), numbers.shape)
         return self.mixture.posterior(numbers, sides).reshape(numbers.shape)
 
     def tidy(self) -> "pd.DataFrame":

@@ -1,6 +1,10 @@
 """One way to spread independent tasks over cores or a cluster."""
 
+import logging
+import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -8,6 +12,7 @@ from mixreport.errors import InputError, SetupError
 
 Result = TypeVar("Result")
 BLOCK_VALUES = 100_000
+CLUSTER_PATIENCE = 10  # seconds without a scheduler or a worker
 
 
 def blocks(rows: int, width: int) -> list[slice]:
@@ -33,27 +38,49 @@ class Workers:
         if self.scheduler is None and (self.count == 1 or len(tasks) < 2):
             yield from (function(*task) for task in tasks)
             return
+        if self.scheduler is not None:
+            yield from _on_cluster(self.scheduler, function, tasks)
+            return
         import joblib
 
+        # Kernels release the GIL, so threads scale without copying the data.
         calls = (joblib.delayed(function)(*task) for task in tasks)
-        if self.scheduler is None:
-            # Kernels release the GIL, so threads scale without copying the data.
-            yield from joblib.Parallel(self.count or -1, backend="threading", return_as="generator")(calls)
-            return
-        with _client(self.scheduler), joblib.parallel_config(backend="dask"):
-            results = joblib.Parallel(-1)(calls)
-        yield from results
+        yield from joblib.Parallel(self.count or -1, backend="threading", return_as="generator")(calls)
 
 
-def _client(address: str) -> Any:
+def _on_cluster(address: str, function: Callable[..., Result], tasks: list[tuple[Any, ...]]) -> Iterator[Result]:
     try:
-        from distributed import Client
+        import distributed
     except ImportError:
         raise SetupError("--scheduler needs Dask. Install mixreport with the extra [cluster].") from None
     try:
-        return Client(address, timeout=10)
+        client = distributed.Client(address, timeout=CLUSTER_PATIENCE, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address!r}: {error}") from None
+    # Dask logs a traceback for each call that a lost scheduler cuts short.
+    log, staffed = logging.getLogger("distributed"), time.monotonic()
+    level = log.level
+    log.setLevel(logging.CRITICAL + 1)
+    try:
+        for future in [client.submit(function, *task, pure=False) for task in tasks]:
+            while not future.done():
+                with suppress(TimeoutError):
+                    future.exception(timeout=0.5)
+                if future.done() or client.sync(client.scheduler.ncores, callback_timeout=CLUSTER_PATIENCE):
+                    staffed = time.monotonic()
+                elif time.monotonic() - staffed > CLUSTER_PATIENCE:
+                    raise SetupError(f"The Dask cluster at {address!r} has had no worker for {CLUSTER_PATIENCE} s.")
+            yield future.result()
+    except Exception as error:
+        if isinstance(error, distributed.KilledWorker):
+            raise SetupError(f"Workers of the Dask cluster at {address!r} died on this work.") from None
+        if isinstance(error, OSError | CancelledError) or client.status != "running":
+            raise SetupError(f"The Dask scheduler at {address!r} was lost.") from None
+        raise
+    finally:
+        with suppress(Exception):
+            client.close(timeout=2)
+        log.setLevel(level)
 
 
 SERIAL = Workers(1)

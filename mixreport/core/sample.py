@@ -70,13 +70,27 @@ def as_numbers(values: Any, what: str) -> Array:
         raise InputError(f"{what} must be an array of numbers: {error}") from None
 
 
+def aligned(other: Any, values: Any, what: str) -> Any:
+    """`other` in the order of `values`, where both carry an index as pandas objects do."""
+    if not (hasattr(other, "reindex") and hasattr(values, "reindex")) or other.index.equals(values.index):
+        return other
+    if not (other.index.is_unique and values.index.is_unique and values.index.isin(other.index).all()):
+        raise InputError(
+            f"{what} and values have different indexes, so they cannot be paired. Give them one index or, to pair "
+            f"them by position, pass {what}.to_numpy()."
+        )
+    return other.reindex(values.index)
+
+
 def check_sample(values: ArrayLike, labels: ArrayLike | None, censoring: ArrayLike | None) -> Sample:
     """A caller's arrays as one data set."""
-    numbers = as_numbers(values, "values")
+    labels, censoring = aligned(labels, values, "labels"), aligned(censoring, values, "censoring")
+    numbers = as_numbers(values, "values").copy()  # the fit must not change with the caller's array
     if numbers.ndim == 2 and numbers.shape[1] == 1:
         numbers = numbers[:, 0]
     if numbers.ndim != 1 or numbers.size == 0:
-        raise InputError(f"values must be one non-empty column, not shape {numbers.shape}. See fit_many.")
+        cure = " To fit each column, call fit_many(values.T); fit_many(values) fits each row." * (numbers.ndim == 2)
+        raise InputError(f"values must be one non-empty column, not shape {numbers.shape}.{cure}")
     if not np.isfinite(numbers).all():
         count = np.count_nonzero(~np.isfinite(numbers))
         raise InputError(f"values has {count} missing (NaN) or infinite entries. Remove them first.")

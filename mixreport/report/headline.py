@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from mixreport.report.rule import rule_of
-from mixreport.report.text import VERDICTS, counted, heading, percent, wrong_per_100
-from mixreport.report.wording import sentence
+from mixreport.report.text import VERDICTS, counted, heading, percent, short, wrong_per_100
+from mixreport.report.wording import ON_PAGE_ONE, sentence
 from mixreport.results.assessment import Assessment, Labelled, Unlabelled
 from mixreport.results.documents import Report, Screen
 
@@ -146,12 +146,14 @@ def headline(report: Report) -> Headline:
     assessments, groups = ranked(report.assessments), report.intake.groups
     noun = "marker" if len(report.intake.strata) == 1 else "combination"
     several = len({each.about.marker for each in assessments}) > 1
-    subject = "any one of these markers" if several else assessments[0].about.label
+    subject = "any one of these markers" if several else short(assessments[0].about.label)
     if groups is None:
         question = f"With no labels at all, does {subject} show two groups?"
         notes = ["No group column was given, so nothing here says who is in which group."]
     else:
-        cases, controls = (f"{groups.column}: {' or '.join(levels)}" for levels in (groups.case, groups.control))
+        cases, controls = (
+            f"{short(groups.column)}: {' or '.join(map(short, levels))}" for levels in (groups.case, groups.control)
+        )
         question = (
             f"If no one's group were known, could {subject} alone tell cases ({cases}) from controls ({controls})?"
         )
@@ -165,6 +167,7 @@ def headline(report: Report) -> Headline:
             f"{tried} {what} were tried, and the best come first. The best of many looks better than it will in a "
             "new sample."
         )
+    notes += [sentence(note) for note in report.intake.notes if note.code in ON_PAGE_ONE]
     return Headline(
         question=report.question or question,
         finds=_finds(assessments, noun),

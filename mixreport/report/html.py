@@ -16,7 +16,7 @@ def _shown(value: Any) -> Any:
     if value is None:
         return text.BLANK
     value = wording.sentence(value) if isinstance(value, Finding) else value
-    return text.printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return text.layable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 @cache
@@ -31,6 +31,7 @@ def environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     templates.filters |= dict(inspect.getmembers(text, inspect.isfunction))
+    templates.filters["r_literal"] = lambda value: Markup(text.r_literal(value))  # code, to be left as it is
     templates.filters["sentences"] = wording.sentences
     templates.globals |= {"words": text, "wording": wording, "headline": headline, "rule_of": rule.rule_of}
     return templates

@@ -1,5 +1,6 @@
 """Results as data frames."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -7,7 +8,7 @@ import pandas as pd
 from mixreport.report.rule import rule_of
 from mixreport.report.wording import sentence, sentences
 from mixreport.results.assessment import Assessment, Labelled, NotAssessable, Unlabelled
-from mixreport.results.documents import Plan, Report, Screen, Simulation
+from mixreport.results.documents import Plan, Report, Results, Screen, Simulation
 from mixreport.results.records import Interval
 
 _SUMMARY_COLUMNS = """
@@ -104,3 +105,15 @@ def chances(plan: Plan) -> pd.DataFrame:
         for p in curve.points
     ]
     return _frame(rows, ["curve", "di", "n", "recovery", "recovery_mc_error", "attempts", "failures"])
+
+
+BY_KIND: dict[str, dict[str, Callable[[Any], pd.DataFrame]]] = {
+    "report": {"summary.csv": summary, "estimates.csv": estimates},
+    "screen": {"screen.csv": ranking},
+    "simulation": {"bias.csv": bias},
+    "plan": {"plan.csv": chances},
+}
+
+
+def of(document: Results) -> dict[str, pd.DataFrame]:
+    return {name: table(document) for name, table in BY_KIND[document.kind].items()}

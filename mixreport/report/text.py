@@ -16,12 +16,23 @@ R_STATUS = {"agree": "Agrees", "differ": "Differs", "r_failed": "R failed", "not
 FAMILIES = {"normal": "normal", "lognormal": "log-normal", "weibull": "Weibull"}
 SCALES = {"normal": "raw values", "lognormal": "logs", "weibull": "Weibull"}
 _PARAMETERS = {"sd": "SD", "meanlog": "Log mean", "sdlog": "Log SD", "var": "Variance"}
+_LONG_WORD = re.compile(r"(?<!\S)(?!data:image/svg)\S{200,}")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def printable(text: str) -> str:
     """Without the characters that steer a terminal or turn the text after them around."""
     return _CONTROLS.sub("\ufffd", text)
+
+
+def short(name: str, most: int = 80) -> str:
+    """A name that fits a line. Its end stays, as that is where long names tend to differ."""
+    return name if len(name) <= most else f"{name[: most - 21]}…{name[-20:]}"
+
+
+def layable(text: str) -> str:
+    """Printable, and without a word so long that breaking it into lines would take minutes."""
+    return _LONG_WORD.sub(lambda word: short(word[0]), printable(text))
 
 
 def _signed(text: str) -> str:
@@ -43,6 +54,8 @@ def significant(value: float | None, digits: int = 4) -> str:
 def percent(value: float | None) -> str:
     if value is None:
         return BLANK
+    if 0.995 <= value < 1:
+        return f"{100 * value:.1f}%" if value < 0.9995 else "over 99.9%"
     return f"{100 * value:.2g}%" if 0 < value < 0.0095 else f"{100 * float(f'{value:.2f}'):.0f}%"
 
 
@@ -78,13 +91,17 @@ def parameter_title(name: str, labelled: bool = True) -> str:
 
 def heading(assessment: "Assessment") -> str:
     about = assessment.about
-    return about.label if about.stratum == "all" else f"{about.label} ({about.stratum})"
+    return short(about.label) + ("" if about.stratum == "all" else f" ({short(about.stratum)})")
 
 
 def compact(cells: list[Any]) -> list[Any]:
-    """A column as short as a page needs it."""
+    """A column rounded as the page shows it, so that no number is rounded twice."""
+
+    def rounded(number: float) -> float:
+        return round(number) if abs(number) >= 100 else float(f"{number:.3g}")
+
     return [
-        float(f"{cell:.4g}") if isinstance(cell, float) else printable(cell) if isinstance(cell, str) else cell
+        rounded(cell) if isinstance(cell, float) else short(printable(cell)) if isinstance(cell, str) else cell
         for cell in cells
     ]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from mixreport.errors import listing
 from mixreport.findings import Finding
-from mixreport.report.text import BLANK, counted
+from mixreport.report.text import BLANK, counted, percent, short
 
 # A format string over a finding's values, or a function of them that gives one.
 Wording = str | Callable[..., str]
@@ -19,7 +19,9 @@ class _Formatter(string.Formatter):
     def format_field(self, value: Any, format_spec: str) -> str:
         if isinstance(value, list):
             return listing(value) if format_spec == "names" else ", ".join(value)
-        return BLANK if value is None else format(value, format_spec)
+        if value is None or format_spec == ".0%":
+            return percent(value)
+        return short(value, 300) if isinstance(value, str) else format(value, format_spec)
 
 
 def _literal(text: str) -> str:
@@ -74,6 +76,16 @@ _READING: dict[str, Wording] = {
     "footnote_rows": _passed_over("a footnote"),
     "short_rows": "{file}: rows shorter than the header, whose last cells were taken as empty: {count:,}, first row "
     "{first}.",
+    "cells_without_values": lambda errors, formulas, **_: (
+        "{file} has "
+        + " and ".join(
+            compress(
+                ["{errors:,} error cells, such as #DIV/0!", "{formulas:,} formulas without values"], [errors, formulas]
+            )
+        )
+        + ". They count as missing."
+        + (" To have the formulas worked out, open the workbook and save it again." if formulas else "")
+    ),
     "part_read": "{file}: the {noun} {part!r} was read, as no other has the columns needed.",
     "annotation": "Taken for annotation, not subjects: {columns:names}.",
     "orientation": "The genes were read from the {genes_in} of {file}.",
@@ -118,7 +130,7 @@ _READING: dict[str, Wording] = {
     # A covariate in one group.
     "mean_and_sd": lambda mean, **_: BLANK if mean is None else "{mean:.4g} (SD {sd:.3g})",
     "level_shares": lambda shares, **_: (
-        ", ".join(f"{{levels[{at}]}}: {share:.0%}" for at, share in enumerate(shares) if share) or BLANK
+        ", ".join(f"{{levels[{at}]}}: {percent(share)}" for at, share in enumerate(shares) if share) or BLANK
     ),
 }
 _FITS: dict[str, Wording] = {
@@ -366,6 +378,8 @@ RULES = {
     ),
     "low_bound": ("The lower 95% bound of the fitted DI is at least {good_di:.2f}", _SAMPLING),
 }
+# Notes on the reading that a reader must not miss.
+ON_PAGE_ONE = {"cells_without_values"}
 # Cautions that can change what a reader should do, in the few words that page 1 has room for.
 FLAGS = {
     "zeros": "zeros may be missing values",

@@ -42,6 +42,6 @@ def described(spec: Population) -> Mixture:
 
 
 def as_case(name: str, mixture: Mixture) -> Case:
-    weight, mean1, mean2, sd1, sd2 = map(float, mixture.params.values())
+    weight, mean1, mean2, sd1, sd2 = mixture.moments.tolist()
     di, picture = float(mixture.disparity), population_picture(mixture)
     return Case(name=name, di=di, weight=weight, means=(mean1, mean2), sds=(sd1, sd2), picture=picture)

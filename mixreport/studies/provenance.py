@@ -11,7 +11,7 @@ from mixreport.assess.scored import count_labels
 from mixreport.read.observations.reader import Observations
 from mixreport.results.documents import Intake
 from mixreport.scores.subjects import Roster
-from mixreport.spec import Request
+from mixreport.spec import Request, legible
 
 # Called with what is being done, how much of it is done, and how much there is.
 Progress = Callable[[str, int, int], None]
@@ -23,7 +23,9 @@ _OWN_FIELDS = {"title", "page", "synthetic", "question", "authors", "label_sourc
 def heading(spec: Request, title: str) -> dict[str, Any]:
     """The fields that every document starts with. `title` serves unless the user gave one."""
     given = {
-        key: value.name if isinstance(value, Path) else value for key, value in spec if value not in (None, (), {})
+        key: legible(value.name) if isinstance(value, Path) else value
+        for key, value in spec
+        if value not in (None, (), {})
     }
     given = {key: list(value) if isinstance(value, tuple) else value for key, value in given.items()}
     settings = {key: value for key, value in given.items() if key not in _UNRECORDED | _OWN_FIELDS}

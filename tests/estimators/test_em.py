@@ -6,7 +6,7 @@ import pytest
 from scipy import optimize, special, stats
 from support import EXAMPLES, ROOT, mixture, r_numbers, saved
 
-from mixreport import fit, fit_many
+from mixreport import InputError, fit, fit_many
 from mixreport.core.families import FAMILIES
 from mixreport.core.fit import Fit
 from mixreport.core.sample import Sample
@@ -197,3 +197,28 @@ def test_a_narrow_group_inside_a_wide_one_is_found_at_any_size(size):
 def test_blank_censoring_marks_are_exact():
     values, marks = mixture(50)[0], pd.Series(["left"] + [None] * 49)
     assert fit(values, censoring=marks).params == fit(values, censoring=[-1] + [0] * 49).params
+
+
+def test_series_are_paired_by_their_index():
+    values, cases = mixture(200)
+    series, labels, sides = pd.Series(values), pd.Series(cases * 1.0).mask(values > 3), pd.Series(-1 * (values < -1))
+    expected = fit(values, labels=labels.to_numpy(), censoring=sides.to_numpy())
+    assert fit(series, labels=labels[::-1], censoring=sides.sort_values()).params == expected.params
+    assert expected.posterior(series, sides[::-1]) == pytest.approx(expected.posterior(values, sides.to_numpy()))
+    with pytest.raises(InputError, match="different indexes"):
+        fit(series, labels=labels.rename(lambda row: row + 1))
+
+
+def test_a_fit_owns_its_values():
+    values = mixture(200)[0]
+    result = fit(values)
+    before = result.phi_cc
+    values[:] = 0
+    assert result.phi_cc == before
+
+
+def test_a_table_of_markers_is_sent_to_the_call_that_fits_its_columns():
+    frame = pd.DataFrame({"a": mixture(200)[0], "b": mixture(200, seed=1)[0]})
+    with pytest.raises(InputError, match=r"each column, call fit_many\(values\.T\)"):
+        fit(frame)
+    assert fit_many(frame.T)["weight"]["b"] == pytest.approx(fit(frame.b).weight)

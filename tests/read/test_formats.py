@@ -195,6 +195,7 @@ def test_input_past_a_limit_is_refused(tmp_path):
         tmp_path / "huge.csv": "is over the limit",
         saved(tmp_path, packed, "packed.csv.gz"): "unpacks to over the limit",
         tmp_path / "far.xlsx": "cells",
+        saved(tmp_path, "a,b\n" + "1,2\n" * 50_000 + "1," * 200_000, "line.csv"): "columns",
         saved(tmp_path, "tau\n" + "1\n" * (limits.ROWS + 100), "long.csv"): "rows",
         saved(tmp_path, pd.DataFrame(np.eye(2, 401) / 2).add_prefix("gene"), "wide.csv"): "mixreport screen",
     }

@@ -6,14 +6,17 @@ import subprocess
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from bs4 import BeautifulSoup
 from scipy import stats
 from support import EXAMPLES, GROUP_FLAGS, QUICK, QUICK_FLAGS, analyse, pdf_text, python, saved, study_frame
 
 import mixreport
-from mixreport import MixreportWarning
+from mixreport import Finding, MixreportWarning
+from mixreport.report.folder import LEDGER
 from mixreport.report.pdf import render_pdf
+from mixreport.report.text import compact, percent
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -25,7 +28,7 @@ HOSTILE = [
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != LEDGER}
 
 
 @pytest.mark.pdf
@@ -189,10 +192,10 @@ def test_a_full_disk_leaves_the_earlier_files_whole(tmp_path):
     assert contents(tmp_path) == before
 
 
+@pytest.mark.pdf
 def test_without_pango_the_html_is_written_and_the_error_names_the_cure(tmp_path):
-    analyse(study_frame()).save(tmp_path, pdf=False)
+    analyse(study_frame()).save(tmp_path)
     (tmp_path / "report.html").unlink()
-    (tmp_path / "report.pdf").write_text("an earlier run's")
     # The real WeasyPrint, on a machine where loading pango fails.
     done = python(
         "import cffi; load = cffi.FFI.dlopen;"
@@ -225,3 +228,45 @@ def test_extreme_units_give_the_same_verdict_and_a_page(factor, settings):
     assert scaled.summary["reason"][0] == usual.summary["reason"][0]
     assert np.isfinite(scaled.estimates[["estimate", "low", "high"]]).all(axis=None)
     assert scaled.html().count("<img") == usual.html().count("<img")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "sav"])
+def test_a_name_or_a_title_in_latin_1_gives_a_report(cli, tmp_path, suffix):
+    frame, path = study_frame(), tmp_path / f"plain.{suffix}"
+    writers = {"csv": frame.to_csv, "xlsx": frame.to_excel, "parquet": frame.to_parquet}
+    writers.get(suffix, lambda path: pyreadstat.write_sav(frame, path))(path)
+    data, title = path.rename(tmp_path / os.fsdecode(f"Köln.{suffix}".encode("latin-1"))), os.fsdecode(b"Gr\xf6\xdfe")
+    flags = [*GROUP_FLAGS, *QUICK_FLAGS, "--no-r-check", "--no-pdf", "--title", title, "--markers", "tau"]
+    assert cli("report", data, *flags, "-o", tmp_path / "out")[0] == 0
+    assert all(word in (tmp_path / "out/report.html").read_text() for word in ("Köln", "Größe"))
+
+
+@pytest.mark.parametrize("name", ["L" * 5000 + "end", "long " * 900 + "end"], ids=["one word", "many words"])
+def test_a_long_name_is_shortened_on_the_page_and_whole_in_the_table(name):
+    analysis = analyse(study_frame().rename(columns={"tau": name}))
+    assert analysis.summary["marker"][0] == name
+    assert name[:400] not in analysis.html()
+    assert name[-20:] in analysis.html()
+
+
+@pytest.mark.parametrize(
+    ("share", "shown"),
+    [(0.002, "0.2%"), (0, "0%"), (0.998, "99.8%"), (0.99999, "over 99.9%"), (1, "100%"), (0.345, "34%")],
+)
+def test_only_none_and_all_print_as_none_and_all(share, shown):
+    assert percent(share) == shown
+    assert f"in {shown} of tries" in Finding.of("unreliable", recovery=share).message
+
+
+def test_the_screens_page_rounds_each_number_once():
+    assert compact([-0.22347, 0.12449, 1234.49, None]) == [-0.223, 0.124, 1234, None]
+
+
+def test_error_cells_and_formulas_without_values_are_counted_on_page_1(tmp_path):
+    frame = study_frame().astype({"tau": object})
+    frame.loc[:4, "tau"], frame.loc[5:11, "tau"] = "#DIV/0!", "=1+2"
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"note": ["#REF!"]}).to_excel(book, sheet_name="Notes", index=False)
+        frame.to_excel(book, sheet_name="Data", index=False)
+    first_page = analyse(tmp_path / "book.xlsx").html().split("Who was analysed")[0]
+    assert "5 error cells, such as #DIV/0! and 7 formulas without values" in first_page

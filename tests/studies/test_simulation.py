@@ -1,6 +1,11 @@
+import subprocess
+import sys
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import Client
 from support import analyse, mixture, study_frame
 
 import mixreport
@@ -76,3 +81,43 @@ def test_a_plan_from_a_pilot(tmp_path):
     hoped, feared = mixreport.plan(tmp_path, marker="TAU", trials=100).results.curves
     assert feared.case.di < hoped.case.di
     assert hoped.needed <= feared.needed
+
+
+@pytest.mark.parametrize("family", ["lognormal", "weibull"])
+def test_a_plan_from_a_pilot_on_logs_is_in_the_datas_units(tmp_path, family):
+    frame = study_frame(400, means=(5, 8), sds=(0.4, 0.4)).assign(tau=lambda table: np.exp(table.tau))
+    analyse(frame, family=family).save(tmp_path, pdf=False)
+    case = mixreport.plan(tmp_path, trials=50).results.curves[0].case
+    groups = frame.groupby("group").tau
+    assert case.means == pytest.approx(groups.mean()[["control", "case"]].tolist(), rel=0.03)
+    assert case.picture.x[np.argmax(case.picture.curves["case"])] == pytest.approx(groups.median()["case"], rel=0.15)
+
+
+@pytest.mark.parametrize(("victim", "cause"), [("worker", "no worker"), ("scheduler", "was lost")])
+def test_a_cluster_that_ends_gives_one_line(tmp_path, victim, cause):
+    def start(*arguments):
+        return subprocess.Popen([sys.executable, "-m", *map(str, arguments)], stderr=subprocess.PIPE, text=True)
+
+    about = tmp_path / "scheduler.json"
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", about]
+    cluster = {
+        "scheduler": start("distributed.cli.dask_scheduler", "--port", 0, *local),
+        "worker": start("distributed.cli.dask_worker", "--no-nanny", "--nthreads", 1, *local),
+    }
+    try:
+        with Client(scheduler_file=about, timeout=60, set_as_default=False) as client:
+            client.wait_for_workers(1, timeout=60)
+            address = client.scheduler.address
+            command = start(
+                "mixreport", "simulate", "--paper", "--scheduler", address, "--no-pdf", "-o", tmp_path / "out"
+            )
+            while not any(client.processing().values()):
+                assert command.poll() is None
+                time.sleep(0.1)
+        cluster[victim].kill()
+        errors = command.communicate(timeout=60)[1]
+    finally:
+        for process in cluster.values():
+            process.kill()
+            process.communicate()
+    assert (command.returncode, len(errors.splitlines()), cause in errors) == (1, 1, True), errors

@@ -13,7 +13,7 @@ from mixreport.read.tables.formats import read_table
 from mixreport.read.tables.matrix import genes_in_rows, transposed
 from mixreport.read.tables.table import Table, fold
 from mixreport.results.documents import InputFile
-from mixreport.spec import Reading, ScreenSpec
+from mixreport.spec import Reading, ScreenSpec, legible
 
 Data: TypeAlias = Path | pd.DataFrame
 
@@ -37,7 +37,7 @@ def _fingerprint(data: Data, role: str) -> InputFile:
         content = data.read_bytes()
     # Base R 4.2 can check only MD5.
     md5 = hashlib.md5(content, usedforsecurity=False).hexdigest()
-    name = "data frame" if isinstance(data, pd.DataFrame) else data.name
+    name = "data frame" if isinstance(data, pd.DataFrame) else legible(data.name)
     return InputFile(role=role, name=name, sha256=hashlib.sha256(content).hexdigest(), md5=md5)
 
 
