@@ -108,6 +108,7 @@ class Reading(Request):
     independent_rows: bool = setting(False, "Every row is a different subject, although an ID column repeats.")
     floor: NumberByMarker = setting({}, "Values at or under it, and '<LOD', are censored.", "COL=LIMIT", "--lod")
     ceiling: NumberByMarker = setting({}, "Values at or over it are censored.", "COL=LIMIT")
+    as_measured: Texts = setting((), "A marker whose piles and odd values are real, not codes or limits.", "COL")
     title: Text | None = setting(None, "The report's title.", "TEXT")
     synthetic: bool = setting(False, "Mark every page as made from synthetic data.")
     export_subjects: bool = setting(False, "Write each subject's probability of each group.", "", "--responsibilities")

@@ -55,6 +55,13 @@ FEW_DISTINCT = 15  # with fewer, the values are a rating scale
 UNEVEN_MISSING = 1.5  # in a large study, a smaller ratio of missing rates is significant but harmless
 NO_OVERLAP_FROM = 25  # groups this large seldom part entirely, unless a cut-off defined them
 
+# Telling people apart from groups of them.
+FEWEST_NAMED = 3  # what fewer people share could point to one of them, so it is never stored
+FEWEST_FOR_BARS = 15  # the bars of fewer come close to a list of their values
+REPEAT_LIKENESS = 0.5  # visits of one person usually correlate more than this, and people of one site less
+REPLICATE_LIKENESS = 0.7  # enough with no other sign: beyond nearly every site or batch effect
+MOST_CODED_LEVELS = 12  # so few whole numbers may be codes, and cost little to allow for one by one
+
 # Resampling.
 USUAL_RESAMPLE = 2000  # recovery hardly changes beyond this size, but the cost does
 LARGEST_RESAMPLE = 20_000  # bounds the time for a very rare group

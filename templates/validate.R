@@ -34,7 +34,7 @@ rows_where <- function(conditions) {
   keep <- rep(TRUE, nrow(data))
   for (rule in conditions) {
     other <- if (is.null(rule[["other"]])) rule[["value"]] else number(rule[["other"]])
-    keep <- keep & if (rule$test == "in") data[[rule$column]] %in% rule$levels else match.fun(rule$test)(number(rule$column), other)
+    keep <- keep & if (endsWith(rule$test, "in")) (data[[rule$column]] %in% rule$levels) == (rule$test == "in") else match.fun(rule$test)(number(rule$column), other)
   }
   keep %in% TRUE
 }

@@ -6,12 +6,14 @@ import numpy as np
 from numpy.linalg import matrix_rank
 
 from mixreport.core import CASE, CONTROL, NORMAL, Array, Family, Sample
-from mixreport.core.adequacy import FEWEST_VALUES
+from mixreport.core.adequacy import FEWEST_FOR_SPREAD, FEWEST_VALUES
 from mixreport.estimators.likelihood.labelled import fit_labelled
+from mixreport.estimators.likelihood.regression import regress
 from mixreport.findings import Finding
 from mixreport.read.observations.reader import Covariate, Observations
 from mixreport.results.documents import Balance
 from mixreport.scores.subjects import Subjects
+from mixreport.thresholds import FEWEST_NAMED, MOST_CODED_LEVELS
 
 
 def by_subject(observations: Observations, subjects: Subjects) -> list[Covariate]:
@@ -31,6 +33,10 @@ def balance(covariate: Covariate, labels: Array, stratum: str) -> Balance:
     values, groups = covariate.values[present], labels[present]
     if covariate.levels is None and len(values):
         mixture = fit_labelled(Sample(values, None, groups)[None], NORMAL).mixture[0]
+        if (
+            min((groups == each).sum() for each in (CONTROL, CASE)) < FEWEST_NAMED
+        ):  # a mean and SD would give the values
+            mixture = mixture.rescaled(np.nan, np.nan)
         means, sds, di = mixture.locations, mixture.scales, float(mixture.disparity)
         shown = [Finding.of("mean_and_sd", mean=mean, sd=sd) for mean, sd in zip(means, sds, strict=True)]
         difference = (means[1] - means[0]) / np.sqrt((sds**2).mean())
@@ -54,22 +60,38 @@ def balance(covariate: Covariate, labels: Array, stratum: str) -> Balance:
     )
 
 
-def adjusted_di(sample: Sample, family: Family, covariate: Covariate) -> float:
-    """The marker's DI once its dependence on the covariate within the groups is taken out."""
+def _terms(covariate: Covariate, values: Array, positions: Array, groups: Array) -> Array:
+    """A line in a number, or a term for each level. Whole numbers may be codes for levels, such as sites."""
+    distinct, line = np.unique(values), values[:, None] - values.mean()
+    may_be_codes = (
+        not (distinct % 1).any() and FEWEST_FOR_SPREAD * len(distinct) <= len(values) and len(distinct) <= 100
+    )
+    if covariate.levels is None and not may_be_codes:
+        return line
+    by_level = 1.0 * (values[:, None] == distinct[1:])
+    if covariate.levels is not None or len(distinct) <= MOST_CODED_LEVELS:
+        return by_level
+
+    def bic(terms: Array) -> float:
+        design = np.column_stack([groups, terms])
+        left = positions - design @ np.linalg.lstsq(design, positions)[0]
+        return len(left) * np.log(left @ left + 1e-300) + np.log(len(left)) * terms.shape[1]
+
+    return min(line, by_level, key=bic)
+
+
+def adjusted_di(sample: Sample, family: Family, covariate: Covariate) -> tuple[float, float]:
+    """The DI of the subjects who have this covariate: as it is, and without its part within the groups."""
     present = ~np.isnan(covariate.values)
-    known, values = sample[present], covariate.values[present]
+    known, positions = sample[present], family.to_axis(sample.values[present])
     if len(known) < FEWEST_VALUES:
-        return np.nan
-    assert known.labels is not None
-    column = values[:, None]
-    terms = column - values.mean() if covariate.levels is None else 1.0 * (column == np.unique(values)[1:])
-    positions, groups = (family.to_axis(known.values), np.column_stack([known.labels == CONTROL, known.labels == CASE]))
+        return np.nan, np.nan
+    groups = np.column_stack([known.labels == CONTROL, known.labels == CASE])
+    terms = _terms(covariate, covariate.values[present], positions, groups)
     # A covariate that all but equals the grouping takes the whole difference, not an arbitrary part of it.
     collinear = terms.size and matrix_rank(np.column_stack([groups, terms])) < 2 + matrix_rank(terms)
     base = np.ones((len(known), 1)) if collinear else groups
-    slopes = np.linalg.lstsq(np.column_stack([base, terms]), positions)[0][base.shape[1] :]
-    residual = positions - terms @ slopes
-    if np.ptp(residual) < 1e-9 * np.ptp(positions):
-        return 0.0
-    adjusted = Sample(family.from_axis(residual), known.sides, known.labels)
-    return float(fit_labelled(adjusted[None], family).mixture.disparity[0])
+    left = positions - terms @ regress(np.column_stack([base, terms]), positions, known.sides)[base.shape[1] :]
+    both = replace(known[None][[0, 0]], values=np.stack([known.values, family.from_axis(left)]))
+    before, after = fit_labelled(both, family).mixture.disparity.tolist()
+    return before, after if np.ptp(left) >= 1e-9 * np.ptp(positions) else 0.0

@@ -53,7 +53,8 @@ def _separation(
         raw_groups={name: raw.params[name] for name in PARAMETERS[1:] if raw.found},
         di_chance=disparity.chance_di(sample, family, float(truth.weight), spec.resamples, spec.seed),
         di_free=di_free,
-        di_adjusted=dict(adjusted),
+        di_adjusted={name: after for name, (_, after) in adjusted.items()},
+        di_unadjusted={name: before for name, (before, _) in adjusted.items()},
         hosmer_h=indices[0],
         nityasuddhi_d=indices[1],
         auc=auc,
@@ -62,9 +63,9 @@ def _separation(
         driver=guidance.driver_of(truth),
     )
     tracked = [
-        Finding.of("tracks_covariate", covariate=name, di=di, adjusted=lower)
-        for name, lower in adjusted.items()
-        if lower <= di - DI_SHIFT
+        Finding.of("tracks_covariate", covariate=name, di=before, adjusted=after)
+        for name, (before, after) in adjusted.items()
+        if after <= before - DI_SHIFT
     ]
     return separation, cautions.of_groups(sample, family, di, di_free) + cautions.of_no_overlap(*groups) + tracked
 

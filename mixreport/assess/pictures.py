@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from mixreport.core import CASE, CONTROL, Array, Family, Mixture, Sample
+from mixreport.core import CASE, CONTROL, UNKNOWN, Array, Family, Mixture, Sample
 from mixreport.estimators.weibull.hrd import likelihood_surface
 from mixreport.results.records import Picture, Surface
+from mixreport.thresholds import FEWEST_FOR_BARS, FEWEST_NAMED
 
 _CURVE_POINTS = 90
 
@@ -27,6 +28,21 @@ def _edges(positions: Array) -> Array:
     if np.allclose(positions[:200] / step, np.rint(positions[:200] / step), rtol=0, atol=1e-4) and step > width / 20:
         width, offset = step * max(1, round(width / step)), step / 2
     return np.arange(np.floor((low + offset) / width), np.floor((high + offset) / width) + 2) * width - offset
+
+
+def _blurred(counts: Array) -> Array:
+    """The counts with each run of thinly filled bins evened out, so that no bar shows where one or two people are."""
+    filled, runs, held = np.flatnonzero(counts).tolist(), list[list[int]](), FEWEST_NAMED
+    for place in filled:
+        if held >= FEWEST_NAMED:
+            runs, held = [*runs, [place, place]], 0
+        runs[-1][1], held = place, held + counts[place]
+    if held < FEWEST_NAMED and len(runs) > 1:
+        runs[-2:] = [[runs[-2][0], runs[-1][1]]]
+    blurred = np.zeros(len(counts))
+    for first, last in runs:
+        blurred[first : last + 1] = counts[first : last + 1].mean()
+    return blurred
 
 
 def _grid(low: float, high: float, mixtures: list[Mixture], log_axis: bool) -> Array:
@@ -54,10 +70,13 @@ def picture(
     mixtures, log_axis = [*([labelled] if labelled is not None else []), *blind.values()], family.transform == "log"
     positions = np.log(sample.values) if log_axis else sample.values
     edges = _edges(positions)
-    groups = {"all": positions}
-    if sample.labels is not None:
-        groups |= {name: positions[sample.labels == code] for name, code in (("control", CONTROL), ("case", CASE))}
-    counts = {name: np.histogram(members, edges)[0] for name, members in groups.items()}
+    codes = {"all": None} if sample.labels is None else {"control": CONTROL, "case": CASE, "rest": UNKNOWN}
+    groups = {name: positions if code is None else positions[sample.labels == code] for name, code in codes.items()}
+    counts = {name: _blurred(np.histogram(members, edges)[0]) for name, members in groups.items()}
+    counts["all"], groups["all"] = np.sum(list(counts.values()), axis=0), positions
+    # Even so, the bars of a small group would come close to a list of its values.
+    counts = {name: count for name, count in counts.items() if name != "rest" and len(groups[name]) >= FEWEST_FOR_BARS}
+    inside = np.histogram(positions, edges)[0]
     grid = _grid(edges[0], edges[-1], mixtures, log_axis)
     x, curves = np.exp(grid) if log_axis else grid, {}
     if labelled is not None:
@@ -70,7 +89,8 @@ def picture(
     grid_surface = None
     if "em" in blind and family.lifetime:
         curves["fitted_survival"] = 1 - blind["em"].cdf(x)
-        curves["survival"] = 1 - np.searchsorted(np.sort(sample.values), x, "right") / len(sample)
+        below = (positions < edges[0]).sum() + np.append(0, np.cumsum(_blurred(inside)))
+        curves["survival"] = 1 - np.interp(x, edges, below) / len(sample)
         if surface and sample.sides is None:
             shapes, below_best = likelihood_surface(sample.blind())
             grid_surface = Surface(shapes=_rounded(shapes), below_best=np.round(below_best, 2).tolist())
@@ -78,7 +98,7 @@ def picture(
         log_axis=log_axis,
         edges=_rounded(np.exp(edges) if log_axis else edges, 12),
         bars={name: _rounded(count / max(len(groups[name]), 1) / np.diff(edges)) for name, count in counts.items()},
-        outside=len(sample) - int(counts["all"].sum()),
+        outside=len(sample) - int(inside.sum()),
         x=_rounded(x, 12),
         curves={name: _rounded(heights) for name, heights in curves.items()},
         surface=grid_surface,

@@ -58,7 +58,7 @@ def _on_cluster(address: str, function: Callable[..., Result], tasks: list[tuple
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address!r}: {error}") from None
     # Dask logs a traceback for each call that a lost scheduler cuts short.
-    log, staffed = logging.getLogger("distributed"), time.monotonic()
+    log, staffed = logging.getLogger("distributed.client"), time.monotonic()
     level = log.level
     log.setLevel(logging.CRITICAL + 1)
     try:

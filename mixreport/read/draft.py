@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tomli_w
 
 from mixreport.read.observations.columns import Column, Source
@@ -44,7 +45,7 @@ def _offered(**settings: Any) -> str:
 def draft_study(data: Path, spec: Reading, folder: Path) -> str:
     """The TOML text, for a study file that will be saved in `folder`."""
     source = Source(read_table(data, spec.sheet), spec)
-    left_out = why_not_markers(source)
+    left_out = why_not_markers(source, np.arange(len(source.table.lines)))
     columns = [Column(source, position) for position in range(len(source.table.columns))]
     groupings = [column for column in columns if 2 <= len(column.levels.names) <= _MOST_LEVELS]
     found = {"format": 1, "data": Path(os.path.relpath(data, folder)).as_posix()}

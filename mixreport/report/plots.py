@@ -104,7 +104,8 @@ def overlap(axes: Any, picture: Picture) -> None:
 
 @figure()
 def blind_fit(axes: Any, picture: Picture, cutoffs: list[float]) -> None:
-    axes.stairs(picture.bars["all"], picture.edges, fill=True, color=PALE)
+    if "all" in picture.bars:
+        axes.stairs(picture.bars["all"], picture.edges, fill=True, color=PALE)
     if "em" in picture.curves:
         axes.plot(picture.x, _curve(picture, "em"), color=INK, label="EM")
         axes.plot(picture.x, _curve(picture, "first"), color=CONTROL, linewidth=0.9, label="its two parts")
@@ -118,7 +119,7 @@ def blind_fit(axes: Any, picture: Picture, cutoffs: list[float]) -> None:
 
 @figure(left=0.35)
 def survival(axes: Any, picture: Picture) -> None:
-    axes.step(picture.x, _curve(picture, "survival"), where="post", color=CONTROL, label="Observed")
+    axes.plot(picture.x, _curve(picture, "survival"), color=CONTROL, label="Observed")
     axes.plot(picture.x, _curve(picture, "fitted_survival"), color=INK, linestyle=_DASHES[1], label="Fitted mixture")
     axes.set(ylim=(0, 1.02), xlim=(picture.x[0], picture.x[-1]))
 

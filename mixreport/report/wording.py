@@ -111,7 +111,7 @@ _READING: dict[str, Wording] = {
     "other_level": lambda level, **_: (
         f"are neither case nor control ({{column}} is {'{level}' if level else 'another level'})"
     ),
-    "no_stratum": "fall in no stratum",
+    "no_stratum": "fall in no stratum, or in one of fewer than {fewest} subjects",
     "no_id": "have no ID",
     "no_time": "have no {column}",
     "other_visits": "are other visits of a subject already counted",
@@ -167,6 +167,8 @@ _VERDICTS: dict[str, Wording] = {
         "Too few values (controls {control}, cases {case}); each group needs {fewest}."
         + (" Values with a blank label: {unlabelled:,}." if unlabelled else "")
     ),
+    "holds_ids": "These whole numbers look like IDs or row numbers, not measurements. If they are measured, add "
+    "--as-measured '{marker}'.",
     "small_sample": "Too few values: {size}; a mixture needs {fewest}.",
     "few_distinct": lambda distinct, censored, **_: (
         ("All values are equal." if distinct == 1 and not censored else "Only {distinct} distinct measured values.")

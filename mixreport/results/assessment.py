@@ -143,6 +143,7 @@ class Separation(Record):
     di_chance: Number
     di_free: Number
     di_adjusted: dict[str, Number]
+    di_unadjusted: dict[str, Number] = {}  # of the subjects who have each covariate
     hosmer_h: Number
     nityasuddhi_d: Number
     auc: Interval

@@ -35,7 +35,7 @@ class Condition(Record):
     """A test on a column of the data file (numbered from 1) that validate.R repeats."""
 
     column: int
-    test: Literal["in", "==", "!=", "<", "<=", ">", ">="]
+    test: Literal["in", "not in", "==", "!=", "<", "<=", ">", ">="]
     levels: list[str] = []
     value: float | None = None
     other: int | None = None

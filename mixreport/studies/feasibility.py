@@ -18,6 +18,7 @@ from mixreport.rbridge.check import cross_check
 from mixreport.rbridge.replay import replay
 from mixreport.rbridge.session import RSession
 from mixreport.read.observations.reader import Observations
+from mixreport.read.observations.roles import numbers_people
 from mixreport.results.assessment import Assessment, Labelled, RCheck
 from mixreport.results.csv import as_csv
 from mixreport.results.documents import Change, Report, Rule
@@ -38,14 +39,17 @@ def run_report(
     if notices and spec.markers:
         raise InputError(notices[0])
     scores = [score for kind in KINDS for score in kind.asked_for(observations, spec)]
+    doubted = set(observations.markers if spec.markers else ()) - observations.as_measured
+    ids = {name for name in doubted if numbers_people(observations.markers[name].values[cohort.firsts])}
     others = {name: covariates.by_subject(observations, subjects) for name, subjects in roster.strata.items()}
 
     def assess_one(score: Score, subjects: Subjects) -> Assessed:
-        spoilt = (
+        spoilt = [
             Finding.of("unreadable", place=unreadable[name].place) for name in score.markers if name in unreadable
-        )
+        ]
+        spoilt += [Finding.of("holds_ids", marker=name) for name in score.markers if name in ids]
         scored = apply_score(score, observations, subjects, others[subjects.stratum.name], spec)
-        return assess(scored, spec, next(spoilt, None))
+        return assess(scored, spec, next(iter(spoilt), None))
 
     jobs = [(score, subjects) for score in scores for subjects in roster.strata.values()]
     assessed = _checked(Workers(spec.workers).map(assess_one, jobs), len(jobs), spec, session, progress)
@@ -59,8 +63,7 @@ def run_report(
     if spec.export_data:
         files["analysed-data.csv"] = content = as_csv(exports.analysed_table(observations, roster, scores))
         exported = hashlib.md5(content, usedforsecurity=False).hexdigest()
-    head = heading(spec, "Biomarker feasibility report")
-    head["settings"] |= {"where": cohort.filters} if spec.where else {}
+    head = heading(spec, "Biomarker feasibility report", cohort)
     head["versions"] |= session.versions if session else {}
     rules = verdict.LABELLED if cohort.groups else verdict.UNLABELLED
     report = Report(

@@ -8,6 +8,7 @@ from typing import Any
 
 from mixreport import __version__, thresholds
 from mixreport.assess.scored import count_labels
+from mixreport.read.observations.cohort import Cohort
 from mixreport.read.observations.reader import Observations
 from mixreport.results.documents import Intake
 from mixreport.scores.subjects import Roster
@@ -20,7 +21,7 @@ _UNRECORDED = {"workers", "scheduler", "where", "format"}
 _OWN_FIELDS = {"title", "page", "synthetic", "question", "authors", "label_source"}
 
 
-def heading(spec: Request, title: str) -> dict[str, Any]:
+def heading(spec: Request, title: str, cohort: Cohort | None = None) -> dict[str, Any]:
     """The fields that every document starts with. `title` serves unless the user gave one."""
     given = {
         key: legible(value.name) if isinstance(value, Path) else value
@@ -29,6 +30,7 @@ def heading(spec: Request, title: str) -> dict[str, Any]:
     }
     given = {key: list(value) if isinstance(value, tuple) else value for key, value in given.items()}
     settings = {key: value for key, value in given.items() if key not in _UNRECORDED | _OWN_FIELDS}
+    settings |= {key: value for key, value in (cohort.shown if cohort else {}).items() if value}
     versions = {"mixreport": __version__, "Python": platform.python_version()}
     versions |= {name: metadata.version(name) for name in ("numpy", "scipy", "numba")}
     own = {key: given[key] for key in _OWN_FIELDS & set(given)}

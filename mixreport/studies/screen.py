@@ -134,7 +134,7 @@ def run_screen(
         files["responsibilities.csv"] = as_csv(posteriors)
     notes = [Finding.of("genes_not_positive", family=family.label, count=not_positive)] if not_positive else []
     screen = Screen(
-        **heading(spec, "Screen for markers with two groups"),
+        **heading(spec, "Screen for markers with two groups", cohort),
         inputs=observations.inputs.files,
         exports=list(files),
         family=family.name,

@@ -14,6 +14,7 @@ from mixreport.core.families import NORMAL
 from mixreport.core.mixture import Mixture
 from mixreport.core.sample import Sample
 from mixreport.estimators.likelihood.labelled import fit_labelled
+from mixreport.estimators.likelihood.regression import regress
 from mixreport.inference import disparity, recovery
 from mixreport.report.rule import rule_of
 from mixreport.studies.populations import PAPER_CASES
@@ -385,3 +386,36 @@ def test_what_wrecks_or_fakes_a_verdict_is_named():
         found.about.marker in codes(found)
         for found in analyse(frame_of(values, cases, **columns)).results.assessments[1:]
     )
+
+
+@pytest.mark.parametrize("count", [3, 20])
+def test_sites_given_as_numbers_are_allowed_for_as_sites(count):
+    rng = np.random.default_rng(0)
+    site = rng.integers(count, size=900)
+    cases = rng.random(900) < np.where(site % 2, 0.85, 0.1)
+    frame = frame_of(5 * (site % 2) + rng.normal(size=900), cases, site=site + 1, named=[f"s{one}" for one in site])
+    adjusted = assessed(frame, covariates=["site", "named"]).separation.di_adjusted
+    assert adjusted["site"] == pytest.approx(adjusted["named"])
+    assert adjusted["site"] < 0.12
+
+
+@pytest.mark.r
+def test_a_censored_marker_that_only_tracks_age_falls_to_chance_with_survregs_slope(tmp_path):
+    age, cases = mixture(600, means=(50, 66), sds=(5, 5))
+    frame = frame_of(age / 10 + np.random.default_rng(1).normal(0, 0.2, 600), cases, age=age)
+    assert assessed(frame, covariates="age", floor={"tau": 5.1}).separation.di_adjusted["age"] < 0.12
+    theirs = r_numbers(
+        "library(survival); d <- read.csv(a[1]);"
+        "coef(survreg(Surv(pmax(tau, 5.1), tau > 5.1, type = 'left') ~ age, d, dist = 'gaussian'))",
+        saved(tmp_path, frame),
+    )
+    design, values = np.column_stack([np.ones(600), age]), frame.tau.to_numpy()
+    assert regress(design, np.maximum(values, 5.1), -1 * (values <= 5.1)) == pytest.approx(theirs, abs=1e-6)
+
+
+def test_a_covariate_that_only_the_milder_cases_have_is_not_tracked():
+    values, cases = mixture(600, means=(0, 3))
+    noise = np.where(cases & (values > 2.5), np.nan, np.random.default_rng(1).normal(size=600))
+    found = assessed(frame_of(values, cases, noise=noise), covariates="noise")
+    assert found.separation.di_adjusted["noise"] < found.separation.di.value - 0.1
+    assert "tracks_covariate" not in codes(found)

@@ -129,7 +129,7 @@ def test_an_unclear_order_of_visits_is_refused(late, early, message):
 def test_repeated_ids_stop_the_run_unless_strata_part_them():
     with pytest.raises(InputError, match=r"row 3: '007' comes again.*--id 'ID'"):
         read(VISITS)
-    assert len(rows(read(VISITS, by="when"))) == 2
+    assert len(rows(read(VISITS.assign(when=[2, 1, 1, 2, 2, 1]), by="when"))) == 2
     assert len(rows(read(VISITS, independent_rows=True))["all"]) == 6
 
 
@@ -184,7 +184,9 @@ def test_every_row_is_kept_with_its_subject_and_its_real_time(early, late, gap, 
     assert observations.values.tolist() == [VISITS.tau.tolist()]
 
 
-@pytest.mark.parametrize("settings", [{"by": "when"}, {"where": "when == 2"}, {"time": "when", "visit": "last"}])
+@pytest.mark.parametrize(
+    "settings", [{"by": "when=1-1,2-2"}, {"where": "when == 2"}, {"time": "when", "visit": "last"}]
+)
 def test_a_label_given_at_one_visit_names_the_subject_at_all(settings):
     study = read(VISITS.assign(dx=VISITS.dx.where(VISITS.when == 1)), id="ID", group="dx", case="b", **settings)
     assert study.cohort.labels.tolist() == [0, 1, 0, 1, 0, 1]

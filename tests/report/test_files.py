@@ -68,7 +68,9 @@ def test_the_files_hold_what_the_api_returns_and_no_subject(tmp_path):
 
 
 def test_remarks_in_cells_and_ids_in_conditions_reach_only_the_user(tmp_path):
-    frame = study_frame().assign(pid=[f"secret{number}" for number in range(200)], other=["secret remark", *range(199)])
+    frame = study_frame().assign(
+        pid=[f"secret{number}" for number in range(200)], other=["secret remark", *np.arange(199) / 7]
+    )
     frame.loc[5, "group"] = "secret note"
     analysis = analyse(saved(tmp_path, frame), control="control", where="pid != secret7")
     assert "secret" not in "".join(path.read_text() for path in analysis.save(tmp_path / "out", pdf=False))

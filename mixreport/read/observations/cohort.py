@@ -12,15 +12,16 @@ from mixreport.errors import InputError, listing
 from mixreport.findings import Finding
 from mixreport.read.observations import selection
 from mixreport.read.observations.columns import Column, Dataset
-from mixreport.read.observations.roles import refuse_repeats
+from mixreport.read.observations.repeats import holds_subjects, refuse_repeats
+from mixreport.read.observations.roles import holds_ids
 from mixreport.read.observations.selection import Subset
 from mixreport.read.observations.times import Times, read_times
-from mixreport.read.tables.names import names_an_id
 from mixreport.results.documents import Condition, Groups
 from mixreport.spec import Reading
+from mixreport.thresholds import FEWEST_NAMED
 
 _MOST_NAMED = 12
-_FEWEST_NAMED = 3  # a level that only one or two rows hold may be a remark about a person
+_UNNAMED = "(a rare level)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Stratum:
 class Cohort:
     """`subjects` (a number each), `labels` and `levels` (of the group column) have an entry per row of the data.
 
-    `filters` words each --where without any ID that it names, and `roles` says what each column used is for.
+    `roles` says what each column used is for. `shown` has the settings that could name a person, as they may be stored.
     """
 
     subjects: Array
@@ -48,14 +49,30 @@ class Cohort:
     strata: list[Stratum]
     left_out: list[tuple[Finding, int]]
     roles: dict[str, Finding]
-    filters: list[str]
+    shown: dict[str, list[str]]
     notes: list[Finding]
+
+    @cached_property
+    def firsts(self) -> Array:
+        """The first row of each subject."""
+        return _firsts(self.subjects)
 
     @cached_property
     def times(self) -> Times | None:
         """Read when first needed, as an average over visits needs no order."""
         rows = np.concatenate([stratum.rows for stratum in self.strata])
         return None if self.time_column is None else read_times(self.time_column, rows)
+
+
+def _firsts(subjects: Array) -> Array:
+    return np.flatnonzero(~pd.Index(subjects).duplicated() & (subjects >= 0))
+
+
+def _is_id(column: Column, subjects: Array, labels: Array, spec: Reading) -> bool:
+    unsettled = spec.id is None and not spec.independent_rows
+    return holds_ids(column, _firsts(subjects)) or (
+        unsettled and holds_subjects(column, np.arange(len(labels)), labels)
+    )
 
 
 class _Sieve:
@@ -77,27 +94,49 @@ def select_cohort(dataset: Dataset, spec: Reading, by: tuple[str, ...], keep_oth
     id_column, time_column = (None if each is None else dataset.column(each) for each in (spec.id, spec.time))
     subjects = np.arange(size) if id_column is None else id_column.subjects
     sieve, filters, roles = _Sieve(size), [], dict[str, str]()
+    labels = np.full(size, UNKNOWN, np.int8)
     for expression in (part for text in spec.where for part in selection.comparisons(text)):
         subset = selection.where(dataset, expression, np.flatnonzero(sieve.kept.mask))
-        if private := [column.name for column in subset.columns if names_an_id(column.name)]:
-            subset = replace(subset, name=f"a condition on {private[0]}", conditions=None)
+        if selection.names_rare_level(subset, subjects) or any(
+            _is_id(each, subjects, labels, spec) for each in subset.columns
+        ):
+            subset = replace(subset, name=f"a condition on {subset.columns[0].name}", conditions=None)
         filters.append(subset.name)
         sieve.keep(subset.mask, Finding.of("fail_condition", condition=subset.name))
         sieve.kept = selection.both(sieve.kept, subset)
         roles |= {column.name: "selects_rows" for column in subset.columns}
         if not sieve.kept.mask.any():
             raise InputError(f"No row of {name} is left after --where {expression!r}.")
-    labels, levels, groups, notes = np.full(size, UNKNOWN, np.int8), np.full(size, "", object), None, list[Finding]()
+    levels, groups, notes = np.full(size, "", object), None, list[Finding]()
+    shown = {
+        "where": filters,
+        "missing": [_UNNAMED if dataset.data.is_private(each) else each for each in spec.missing],
+    }
     if spec.group is not None:
         column = dataset.group_column(spec.group)
         labels, index, groups, notes = _assign_groups(column, subjects, spec, sieve.kept.mask)
-        levels, roles[column.name] = np.array([*column.levels.names, ""], object)[index], "group_column"
+        names = np.array(
+            [*np.where(column.levels.rare(subjects), _UNNAMED, np.array(column.levels.names, object)), ""], object
+        )
+        levels, roles[column.name] = names[index], "group_column"
+        for side, typed in (("case", spec.case), ("control", spec.control)):
+            shown[side] = [_UNNAMED if names[column.levels.find(each)] == _UNNAMED else each for each in typed]
         if not keep_other_levels:
-            _leave_other_levels(sieve, column, np.where(labels == UNKNOWN, index, -1))
-    subsets = selection.strata(dataset, by, sieve.kept)
+            _leave_other_levels(sieve, column.name, np.where(labels == UNKNOWN, levels, ""))
+    subsets = selection.strata(dataset, by, sieve.kept, subjects)
     if not any(subset.mask.any() for subset in subsets):
         raise InputError(f"No row of {name} falls in any stratum of --by {listing(by)}.")
-    sieve.keep(np.any([subset.mask for subset in subsets], axis=0), Finding("no_stratum"))
+    for column in dict.fromkeys(
+        column for subset in subsets for column, _ in subset.typed if column not in sieve.kept.columns
+    ):
+        # A few large strata are studies or sites, whatever their column is called.
+        small = len(column.levels.names) ** 2 * 2 >= size
+        if small and spec.id is None and not spec.independent_rows and holds_subjects(column, np.arange(size), labels):
+            raise InputError(
+                f"--by {column.name!r} seems to name subjects, and a report must not. To count each once, give it as "
+                "--id; if every row is a different subject, add --independent-rows."
+            )
+    sieve.keep(np.any([subset.mask for subset in subsets], axis=0), Finding.of("no_stratum", fewest=FEWEST_NAMED))
     sieve.keep(subjects >= 0, Finding("no_id"))
     roles |= {column.name: "defines_strata" for column in subsets[0].columns}
     roles |= {column.name: role for column, role in ((id_column, "id_column"), (time_column, "time_column")) if column}
@@ -105,11 +144,13 @@ def select_cohort(dataset: Dataset, spec: Reading, by: tuple[str, ...], keep_oth
     for subset in subsets:
         rows = np.flatnonzero(subset.mask & sieve.kept.mask)
         if id_column is None and not spec.independent_rows:
-            refuse_repeats(dataset.data, rows)
+            refuse_repeats(
+                dataset.data, rows, labels, {*roles, *spec.markers} - {each.name for each in sieve.kept.columns}
+            )
         strata.append(Stratum(subset.name, rows, subset.conditions if len(rows) == subset.mask.sum() else None))
     described = {column: Finding(role) for column, role in roles.items()}
     return Cohort(
-        subjects, labels, levels, id_column, time_column, groups, strata, sieve.left_out, described, filters, notes
+        subjects, labels, levels, id_column, time_column, groups, strata, sieve.left_out, described, shown, notes
     )
 
 
@@ -147,22 +188,24 @@ def _assign_groups(
     label_of = np.full(len(levels.names) + 1, UNKNOWN, np.int8)
     label_of[cases], label_of[controls] = CASE, CONTROL
     index = np.where(index < 0, index[_speaking_rows(label_of[index], subjects)], index)
-    as_written = np.array_equal(index, levels.index)
+    rare = levels.rare(subjects)
+    as_written = np.array_equal(index, levels.index) and not rare[cases + controls].any()
+    names = [_UNNAMED if hidden else name for name, hidden in zip(levels.names, rare, strict=True)]
     groups = Groups(
         column=column.name,
-        case=[levels.names[level] for level in cases],
-        control=[levels.names[level] for level in controls],
+        case=list(dict.fromkeys(names[level] for level in cases)),
+        control=list(dict.fromkeys(names[level] for level in controls)),
         case_rows=selection.among(column, cases).conditions if as_written else None,
         control_rows=selection.among(column, controls).conditions if as_written else None,
     )
-    spellings = (sorted(set(filter(None, levels.spellings[level]))) for level in cases + controls)
+    spellings = (sorted(set(filter(None, levels.spellings[level]))) for level in cases + controls if not rare[level])
     notes = [Finding.of("spellings", column=column.name, spellings=each) for each in spellings if len(each) > 1]
     return label_of[index], index, groups, notes
 
 
-def _leave_other_levels(sieve: _Sieve, column: Column, others: Array) -> None:
-    """`others` holds the level of each row that is neither case nor control, and −1 for the rest."""
-    for level, count in Counter(others[(others >= 0) & sieve.kept.mask].tolist()).most_common(_MOST_NAMED):
-        if count >= _FEWEST_NAMED:
-            sieve.keep(others != level, Finding.of("other_level", column=column.name, level=column.levels.names[level]))
-    sieve.keep(others < 0, Finding.of("other_level", column=column.name, level=None))
+def _leave_other_levels(sieve: _Sieve, column: str, others: Array) -> None:
+    """`others` holds the level of each row that is neither case nor control, and "" for the rest."""
+    for level, _ in Counter(others[(others != "") & sieve.kept.mask].tolist()).most_common(_MOST_NAMED):
+        if level != _UNNAMED:
+            sieve.keep(others != level, Finding.of("other_level", column=column, level=level))
+    sieve.keep(others == "", Finding.of("other_level", column=column, level=None))

@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from mixreport.core import Array
 from mixreport.errors import InputError, listing, suggest
 from mixreport.findings import Finding
-from mixreport.read.tables.numbers import BLANK_WORDS, Kind, Numbers, parse_numbers, texts
+from mixreport.read.tables.numbers import BLANK_WORDS, MISSING_WORDS, Kind, Numbers, parse_numbers, texts
 from mixreport.read.tables.table import Table, fold, spell, tidy
 from mixreport.spec import Reading
+from mixreport.thresholds import FEWEST_NAMED
 
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,]0*")
 _DECIMAL = re.compile(r"(-?(?:0|[1-9]\d*))[.,](\d*[1-9])0*")
@@ -37,13 +39,22 @@ def id_key(text: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """Each row's level (−1 where missing). `codes` are the stored numbers behind value labels."""
+    """Each row's level (−1 where missing). `codes` are the stored numbers behind value labels.
+
+    `spellings` lists how each level is written and, last, how a missing one is.
+    """
 
     column: str
     index: Array
     names: list[str]
     codes: list[str | None]
     spellings: list[list[str]]
+
+    def rare(self, subjects: Array) -> Array:
+        """For each level, whether so few subjects hold it that it could point to them."""
+        held = self.index >= 0
+        pairs = pd.unique(self.index[held].astype(np.int64) * (len(subjects) + 1) + subjects[held] + 1)
+        return np.bincount(pairs // (len(subjects) + 1), minlength=len(self.names)) < FEWEST_NAMED
 
     @property
     def row_keys(self) -> Array:
@@ -100,6 +111,13 @@ class Source:
     def measurements(self, values: Array) -> Array:
         """A copy of markers' values, without their zeros if 0 is a code for missing."""
         return np.where((values == 0) & ("0" in map(level_key, self.spec.missing)), np.nan, values)
+
+    def is_private(self, entry: str) -> bool:
+        """Whether a code for missing is a word so rare that it may be a remark about a person."""
+        word = fold(entry.rpartition("=")[2])
+        if word in MISSING_WORDS or pd.notna(pd.to_numeric(word, errors="coerce")):
+            return False
+        return pc.sum(pc.equal(pc.utf8_lower(self.table.text), word)).as_py() < FEWEST_NAMED
 
     @cached_property
     def numbers(self) -> Numbers:
@@ -179,6 +197,10 @@ class Column:
             raise InputError(unreadable.message)
         return self.values
 
+    def codes(self, rows: Array) -> Array:
+        """A number for each distinct cell of these rows; −1 where it is missing. Quicker than `levels` for numbers."""
+        return self.levels.index[rows] if (self.kinds[rows] == Kind.text).any() else pd.factorize(self.values[rows])[0]
+
     @cached_property
     def ids(self) -> Array:
         """Each row's ID as text, or "" where it has none."""
@@ -220,7 +242,8 @@ class Column:
             level_of[self._aligned(index, -1)],
             [key if _WHOLE.fullmatch(shown[members[key][0]]) else shown[members[key][0]] for key in ordered],
             [codes[members[key][0]] for key in ordered],
-            [[words[place] for place in members[key]] for key in ordered],
+            [[words[place] for place in members[key]] for key in ordered]
+            + [[words[place] for place in np.flatnonzero(level_of[:-1] < 0)]],
         )
 
 

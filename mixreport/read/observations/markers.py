@@ -25,14 +25,14 @@ def by_column(dataset: Dataset, settings: Mapping[str, Setting]) -> dict[str, Se
 
 
 def choose_markers(
-    dataset: Dataset, spec: Reading, roles: dict[str, Finding]
+    dataset: Dataset, spec: Reading, roles: dict[str, Finding], rows: Array
 ) -> tuple[list[Column], dict[str, Finding]]:
     """The columns named, or else every numeric column without another role; and why each other is left out."""
     if spec.markers:
         named = {(column.joined is None, column.position): column for column in map(dataset.column, spec.markers)}
         return list(named.values()), {}
     table = dataset.data.table
-    reasons = why_not_markers(dataset.data) | {
+    reasons = why_not_markers(dataset.data, rows) | {
         table.find(name): role for name, role in roles.items() if table.has(name)
     }
     chosen = [Column(dataset.data, position) for position in range(len(table.columns)) if position not in reasons]

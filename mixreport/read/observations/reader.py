@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from mixreport.findings import Finding
 from mixreport.read.observations import markers
 from mixreport.read.observations.cohort import Cohort, select_cohort
 from mixreport.read.observations.columns import Column, Dataset, Source, Unreadable
+from mixreport.read.observations.roles import numbers_people
 from mixreport.read.tables.inputs import Inputs
+from mixreport.read.tables.names import names_subjects
 from mixreport.read.tables.numbers import Kind, mostly_numbers, sides_of
 from mixreport.read.tables.table import fold
 from mixreport.spec import Reading, Spec
@@ -52,6 +55,10 @@ class Observations:
         return sides_of(self.kinds)
 
     @cached_property
+    def as_measured(self) -> set[str]:
+        return {self.dataset.column(name).name for name in self.dataset.data.spec.as_measured}
+
+    @cached_property
     def place_of(self) -> dict[str, int]:
         return {name: place for place, name in enumerate(self.markers)}
 
@@ -68,15 +75,26 @@ class Observations:
         return found
 
 
-def _covariate(column: Column, rows: Array) -> Covariate:
-    levels = column.levels
+def _covariate(column: Column, cohort: Cohort, rows: Array) -> Covariate:
+    """Levels that few subjects hold are pooled, as their names are stored."""
+    levels, values = column.levels, column.source.measurements(column.values)
     pairs = zip(levels.codes, levels.names, strict=True)
     coded = len(levels.names) <= 2 or all(code not in (None, name) for code, name in pairs)
-    if not coded and mostly_numbers(column.kinds[rows]):
-        return Covariate(column, column.source.measurements(column.values), None)
-    if len(levels.names) > MOST_LEVELS:
-        raise InputError(f"The covariate {column.name!r} has {len(levels.names):,} levels; the limit is {MOST_LEVELS}.")
-    return Covariate(column, np.where(levels.index < 0, np.nan, levels.index), levels.names)
+    numeric, rare = not coded and mostly_numbers(column.kinds[rows]), levels.rare(cohort.subjects)
+    held = levels.index[cohort.firsts]
+    singular = not numeric and 2 * rare[held[held >= 0]].sum() > (held >= 0).sum()
+    if (
+        singular
+        or numbers_people(values[cohort.firsts])
+        or (names_subjects(column.name) and len(levels.names) > MOST_LEVELS)
+    ):
+        raise InputError(f"The covariate {column.name!r} is an ID or free text: it tells subjects apart. Leave it out.")
+    if numeric:
+        return Covariate(column, values, None)
+    if (count := int((~rare).sum())) > MOST_LEVELS:
+        raise InputError(f"The covariate {column.name!r} has {count:,} levels; the limit is {MOST_LEVELS}.")
+    places = np.append(np.where(rare, count, np.cumsum(~rare) - 1), np.nan)
+    return Covariate(column, places[levels.index], [*compress(levels.names, ~rare), *["other"] * bool(rare.any())])
 
 
 def _check_report(dataset: Dataset, columns: list[Column], strata: int) -> None:
@@ -100,10 +118,10 @@ def read_observations(inputs: Inputs, spec: Reading) -> Observations:
     by, covariates = (spec.by, spec.covariates) if isinstance(spec, Spec) else ((), ())
     cohort = select_cohort(dataset, spec, by, keep_other_levels=not isinstance(spec, Spec))
     rows = np.concatenate([stratum.rows for stratum in cohort.strata])
-    typed = [_covariate(dataset.column(name), rows) for name in covariates]
+    typed = [_covariate(dataset.column(name), cohort, rows) for name in covariates]
     roles = cohort.roles | {each.column.name: Finding("covariate") for each in typed}
     roles |= {inputs.key: Finding("id_column")} if inputs.key else {}
-    columns, unused = markers.choose_markers(dataset, spec, roles)
+    columns, unused = markers.choose_markers(dataset, spec, roles, cohort.firsts)
     if isinstance(spec, Spec):
         _check_report(dataset, columns, len(cohort.strata))
     if cohort.groups is None and {"case", "control"} <= {fold(column.name).removesuffix("s") for column in columns}:

@@ -1,29 +1,41 @@
 """Telling markers from IDs, row numbers and text when the user has not named them."""
 
 import numpy as np
-import pandas as pd
 
+from mixreport import limits
 from mixreport.core import Array
-from mixreport.errors import InputError
+from mixreport.core.adequacy import FEWEST_VALUES
 from mixreport.findings import Finding
 from mixreport.read.observations.columns import Column, Source
 from mixreport.read.tables.names import names_an_id, names_subjects
 from mixreport.read.tables.numbers import Kind
 
 
-def _counts_rows(values: Array) -> bool:
-    """Whole numbers without one tie, too dense or too orderly to be measurements."""
-    if len(values) < 10 or len(np.unique(values)) < len(values):
+def numbers_people(values: Array, long_ones: bool = True) -> bool:
+    """Whether whole numbers without one tie are too dense, or too long and even, to be measurements."""
+    values = values[~np.isnan(values)]
+    if len(values) < FEWEST_VALUES or (values[:1000] % 1).any() or not (gaps := np.diff(np.sort(values))).all():
         return False
-    dense = np.ptp(values) < (3 if len(values) >= 30 else 1) * len(values)
-    return bool(dense or (len(values) >= 30 and (np.diff(values) > 0).all()))
+    # Measurements this close together would have given about so many ties.
+    ties = (0.5 / np.convolve(gaps, np.ones(5) / 5, "valid")).sum()
+    in_order, digits = (np.diff(values) > 0).mean() >= 0.9, {len(f"{end:.0f}") for end in (values.min(), values.max())}
+    if ties >= (2.5 if in_order else 6) or (gaps == 1).mean() >= 0.8:
+        return True
+    return long_ones and len(digits) == 1 and digits.pop() >= (5 if in_order else 6)
 
 
-def why_not_markers(source: Source) -> dict[int, Finding]:
-    """The columns that are no markers, each with the reason."""
+def holds_ids(column: Column, rows: Array) -> bool:
+    """Whether a column's name, or its cells in these rows of one subject each, make it an ID."""
+    return names_an_id(column.name) or numbers_people(column.values[rows])
+
+
+def why_not_markers(source: Source, rows: Array) -> dict[int, Finding]:
+    """The columns that are no markers, each with the reason. `rows` has one row of each subject."""
     table, values, kinds = source.table, source.numbers.values, source.numbers.kinds
     worded, present = (kinds == Kind.text).sum(axis=0), (kinds != Kind.missing).sum(axis=0)
-    whole = (values[:1000] == np.floor(values[:1000])).all(axis=0)
+    whole = ~(np.nan_to_num(values[:1000]) % 1).any(axis=0)
+    # Among thousands of genes, some have counts that are all large and of one length.
+    few = len(table.columns) <= limits.ASSESSMENTS
     reasons = {}
     for position, name in enumerate(table.columns):
         if present[position] == 0:
@@ -32,7 +44,7 @@ def why_not_markers(source: Source) -> dict[int, Finding]:
             reasons[position] = "id_by_name"
         elif 2 * worded[position] > present[position]:
             reasons[position] = "text_column"
-        elif whole[position] and not table.transposed and _counts_rows(values[:, position]):
+        elif whole[position] and not table.transposed and numbers_people(values[rows, position], few):
             reasons[position] = "id_by_values"
     for position, share in enumerate(labelled_share(source)):
         if share > 0.5:
@@ -51,17 +63,3 @@ def labelled_share(source: Source) -> Array:
 def subject_columns(source: Source) -> list[Column]:
     names = source.table.columns[:1] if source.table.transposed else source.table.columns
     return [Column(source, position) for position, name in enumerate(names) if names_subjects(name)]
-
-
-def refuse_repeats(source: Source, rows: Array) -> None:
-    for column in subject_columns(source):
-        ids = pd.Index(column.subjects[rows])
-        repeated = ids.duplicated() & (ids >= 0)
-        # Two or three values are a grouping such as patient = yes or no, not IDs.
-        if repeated.any() and ids.nunique() > 3:
-            place, cell = column.cell(rows[repeated.argmax()])
-            raise InputError(
-                f"{place}: {cell!r} comes again ({repeated.sum():,} repeats in all), so some subjects would count "
-                f"more than once. Add --id {column.name!r} (with --time and --visit) to count each once, or "
-                "--independent-rows if every row is a different subject."
-            )

@@ -16,6 +16,7 @@ from mixreport.read.observations.roles import labelled_share
 from mixreport.read.tables.numbers import mostly_numbers
 from mixreport.read.tables.table import fold
 from mixreport.results.documents import Condition
+from mixreport.thresholds import FEWEST_NAMED
 
 _OPERATORS = {"==": eq, "!=": ne, "<=": le, ">=": ge, "<": lt, ">": gt}
 _QUOTED = r"""'[^']*'|"[^"]*"|`[^`]*`"""
@@ -27,24 +28,32 @@ _WINDOW = re.compile(rf"({_NUMBER})\s*(?:(?:-|–|to|\.\.)\s*({_NUMBER})|(\+))")
 
 @dataclass(frozen=True, eq=False)
 class Subset:
-    """Rows picked by a named rule. `conditions` say the same for R, or are None where they cannot."""
+    """Rows picked by a named rule. `conditions` say the same for R, or are None where they cannot.
+
+    `typed` holds the levels that the rule singles out, each with its column.
+    """
 
     name: str
     mask: Array
     conditions: list[Condition] | None
     columns: list[Column]
+    typed: tuple[tuple[Column, int], ...] = ()
 
 
 def _unquoted(text: str) -> str:
     return text[1:-1] if re.fullmatch(_QUOTED, text) else text
 
 
-def among(column: Column, levels: list[int], name: str = "") -> Subset:
-    spellings = [word for level in levels for word in column.levels.spellings[level]]
-    condition = Condition(column=column.position + 1, test="in", levels=spellings)
+def among(column: Column, levels: list[int], name: str = "", negated: bool = False) -> Subset:
+    """The rows that have one of these levels or, if `negated`, any other. Conditions spell out no other level."""
+    listed = [*levels, -1] if negated else levels
+    spellings = [word for level in listed for word in column.levels.spellings[level]]
+    condition = Condition(column=column.position + 1, test="not in" if negated else "in", levels=spellings)
     # Conditions are stored with the results, where a long list of levels could be a list of subjects.
     stored = column.joined is None and len(levels) <= _MOST_STORED_LEVELS
-    return Subset(name, np.isin(column.levels.index, levels), [condition] if stored else None, [column])
+    stored &= not (negated and any(map(column.source.is_private, column.levels.spellings[-1])))
+    mask = np.isin(column.levels.index, listed, invert=negated)
+    return Subset(name, mask, [condition] if stored else None, [column], tuple((column, level) for level in levels))
 
 
 def _compared(column: Column, test: str, other: float | Column, rows: Array, name: str = "") -> Subset:
@@ -61,7 +70,9 @@ def _compared(column: Column, test: str, other: float | Column, rows: Array, nam
 
 def both(first: Subset, second: Subset, name: str = "") -> Subset:
     conditions = None if first.conditions is None or second.conditions is None else first.conditions + second.conditions
-    return Subset(name, first.mask & second.mask, conditions, first.columns + second.columns)
+    return Subset(
+        name, first.mask & second.mask, conditions, first.columns + second.columns, first.typed + second.typed
+    )
 
 
 def comparisons(expression: str) -> list[str]:
@@ -99,9 +110,7 @@ def where(dataset: Dataset, expression: str, rows: Array) -> Subset:
         return _compared(column, test, float(right), rows, expression)
     if ordered:
         raise InputError(f"--where {expression!r}: {right!r} is neither a number (with a decimal point) nor a column.")
-    level = column.levels.find(_unquoted(right))
-    levels = [each for each in range(len(column.levels.names)) if (each == level) == (test == "==")]
-    return among(column, levels, expression)
+    return among(column, [column.levels.find(_unquoted(right))], expression, negated=test == "!=")
 
 
 def _window(column: Column, text: str, rows: Array) -> Subset:
@@ -119,23 +128,35 @@ def _window(column: Column, text: str, rows: Array) -> Subset:
     return both(from_low, _compared(column, "<" if whole else "<=", float(window[2]) + whole, rows), name)
 
 
-def _splits(dataset: Dataset, expression: str, rows: Array) -> list[Subset]:
+def _splits(dataset: Dataset, expression: str, rows: Array, subjects: Array) -> list[Subset]:
+    """A stratum's name is stored, so a level that few subjects hold gets none."""
     name, _, parts = (expression, "", "") if dataset.has(expression) else expression.partition("=")
-    column = dataset.column(name)
+    column, few = dataset.column(name), f"fewer than {FEWEST_NAMED} subjects"
     if parts.strip():
         texts = dict.fromkeys(part.strip() for part in parts.split(","))
-        return [_window(column, text, rows) for text in texts if text]
-    present = np.unique(column.levels.index[rows])
+        splits = [_window(column, text, rows) for text in texts if text]
+        if lone := [split.name for split in splits if names_rare_level(split, subjects)]:
+            raise InputError(f"--by {lone[0]!r} has {few}, and a report must not point to them. Leave it out.")
+        return splits
+    index, rare = column.levels.index[rows], column.levels.rare(subjects)
+    present, index = np.unique(index[index >= 0]), index[index >= 0]
+    windows = f"Give windows, as in --by '{name}=40-49,50-59'."
+    if len(index) and 2 * rare[index].sum() > len(index):
+        raise InputError(f"Most levels of --by {name!r} have {few}, as with an ID or free text. For numbers: {windows}")
     if len(present) > limits.ASSESSMENTS:
-        raise InputError(
-            f"--by {name!r} would make {len(present):,} strata. Give windows, as in --by '{name}=40-49,50-59'."
-        )
-    return [among(column, [level], f"{column.name}={column.levels.names[level]}") for level in present if level >= 0]
+        raise InputError(f"--by {name!r} would make {len(present):,} strata. {windows}")
+    return [
+        among(column, [level], f"{column.name}={column.levels.names[level]}") for level in present if not rare[level]
+    ]
 
 
-def strata(dataset: Dataset, expressions: tuple[str, ...], kept: Subset) -> list[Subset]:
+def names_rare_level(subset: Subset, subjects: Array) -> bool:
+    return any(column.levels.rare(subjects)[level] for column, level in subset.typed)
+
+
+def strata(dataset: Dataset, expressions: tuple[str, ...], kept: Subset, subjects: Array) -> list[Subset]:
     """The strata of the kept rows; several `--by` are crossed."""
-    splits = [_splits(dataset, expression, np.flatnonzero(kept.mask)) for expression in expressions]
+    splits = [_splits(dataset, expression, np.flatnonzero(kept.mask), subjects) for expression in expressions]
     if (count := math.prod(map(len, splits))) > limits.ASSESSMENTS:
         raise InputError(f"--by makes {count:,} strata, over the limit of {limits.ASSESSMENTS} in a report.")
     crossed = []

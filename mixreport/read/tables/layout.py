@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from mixreport.errors import InputError
 from mixreport.findings import Finding
+from mixreport.read.tables.names import names_a_feature, names_an_id
 from mixreport.read.tables.numbers import MISSING_WORDS
 from mixreport.read.tables.table import Table, fold, tidy
 
@@ -44,16 +46,38 @@ def header_row(name: str, rows: Sequence[Sequence[str]]) -> int:
             len(cells) == len(filled[best]) and _follows_title(filled, best, position)
         ):
             best = position
-    if best is None or _is_data(filled[best], filled[best + 1 :]):
+    if best is None or _is_data(rows[best], rows[best + 1 : LOOKAHEAD]):
         raise InputError(f"{name} seems to have no header. Put the column names in the first row.")
     return best
 
 
-def _is_data(first: list[str], below: list[list[str]]) -> bool:
-    """Whether a would-be header holds measurements, and otherwise only labels that come again below it."""
-    measured = [_is_value(cell) and not cell.strip().isdigit() for cell in first]
-    seen = {cell for cells in below for cell in cells}
-    return any(measured) and all(number or cell in seen for number, cell in zip(measured, first, strict=True))
+def _is_data(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether a would-be header looks like the rows under it: numbers over their numbers, and words like their
+    words.
+    """
+    below = [row for row in below if len(row) == len(first) and any(row)]
+    columns = [
+        (tidy(top), [tidy(cell) for cell in cells if tidy(cell)]) for top, *cells in zip(first, *below, strict=True)
+    ]
+    numeric = [2 * sum(map(_is_value, cells)) > len(cells) for _, cells in columns]
+    numbers = [(top, cells) for (top, cells), flag in zip(columns, numeric, strict=True) if flag]
+    words = [(top, cells) for (top, cells), flag in zip(columns, numeric, strict=True) if cells and not flag]
+    if not any(_NUMBER_LIKE.fullmatch(top) for top, _ in numbers) or not all(_is_value(top) for top, _ in numbers):
+        return False
+    if any(_skeleton(top) in map(_skeleton, cells) for top, cells in words):
+        return True
+    # Samples, years or wavelengths can name columns by numbers, but then beside a corner that is blank or a known word.
+    if any(not top or names_an_id(top) or names_a_feature(top) for top, _ in words):
+        return False
+    tops = pd.to_numeric([top for top, _ in numbers], errors="coerce")
+    counted = (
+        not (tops % 1).any() and (len(tops) > 3 or np.ptp(tops) == len(tops) - 1 > 0) and (np.diff(tops) > 0).all()
+    )
+    return not counted
+
+
+def _skeleton(word: str) -> str:
+    return re.sub(r"\d+", "0", word)
 
 
 def _follows_title(filled: list[list[str]], title: int, position: int) -> bool:

@@ -8,14 +8,11 @@ import pyarrow as pa
 from mixreport.core import Array
 from mixreport.errors import InputError
 from mixreport.findings import Finding
-from mixreport.read.tables.names import names_subjects
+from mixreport.read.tables.names import FEATURE, names_subjects
 from mixreport.read.tables.numbers import Kind, parse_numbers
 from mixreport.read.tables.table import Table, fold, trimmed
 from mixreport.spec import ScreenSpec
 
-_GENE = re.compile(
-    r"gene|probe|symbol|ens[a-z]*[gt]\d|ensembl|entrez|feature|protein|transcript|marker|id_ref|_at$|^ilmn|^g_?\d+$"
-)
 _SAMPLE = re.compile(r"sample|patient|subject|barcode|^tcga-|^gsm\d|^srr\d|^s_?\d+$")
 _ANNOTATION = re.compile(r"chr(om\w*)?|start|end|stop|strand|length|width|pos(ition)?|bp|gc|id|total|(base)?mean")
 _PEEK = 200
@@ -46,10 +43,10 @@ def genes_in_rows(table: Table, spec: ScreenSpec, sheet_ids: set[str]) -> bool:
     def share(pattern: re.Pattern[str], names: list[str]) -> float:
         return sum(bool(pattern.search(name)) for name in names) / max(len(names), 1)
 
-    titled = share(_GENE, [title]) * (not re.search(r"\d", title)) - share(_SAMPLE, [title])
+    titled = share(FEATURE, [title]) * (not re.search(r"\d", title)) - share(_SAMPLE, [title])
     if not titled and not _text_columns(table, spec.decimal)[0]:
         return False  # only the columns have names
-    votes = titled + share(_GENE, first) + share(_SAMPLE, header) - share(_SAMPLE, first) - share(_GENE, header)
+    votes = titled + share(FEATURE, first) + share(_SAMPLE, header) - share(_SAMPLE, first) - share(FEATURE, header)
     if abs(votes) < 0.5:
         raise InputError(
             f"{table.name} has {len(table.lines):,} rows and {len(table.columns):,} columns, and its names do not show "
@@ -61,7 +58,7 @@ def genes_in_rows(table: Table, spec: ScreenSpec, sheet_ids: set[str]) -> bool:
 def transposed(table: Table, spec: ScreenSpec, id_name: str) -> Table:
     """Give each subject a row, with their name in a first column."""
     annotation = _text_columns(table, spec.decimal) | [
-        bool(_GENE.search(fold(name)) or _ANNOTATION.fullmatch(fold(name))) and not re.search(r"\d", name)
+        bool(FEATURE.search(fold(name)) or _ANNOTATION.fullmatch(fold(name))) and not re.search(r"\d", name)
         for name in table.columns
     ]
     annotation[0] = True
