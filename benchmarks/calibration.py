@@ -1,10 +1,11 @@
 """Do intervals cover, and do verdicts and screens keep their error rates, on synthetic data?
 
-Usage: python benchmarks/calibration.py [coverage] [unlabelled] [censoring] [screening]
+Usage: python benchmarks/calibration.py [coverage] [unlabelled] [spoilt] [censoring] [screening]
 """
 
 import sys
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -12,15 +13,16 @@ from scipy import stats
 from synthetic import genes, groups_at, normal_mixture
 
 import mixreport
+from mixreport.assess.mending import diagnose, mended
 from mixreport.assess.scale import blind_fits, choose_family
-from mixreport.assess.unlabelled import weigh_evidence
+from mixreport.assess.unlabelled import smoothed, weigh_evidence
 from mixreport.assess.verdict import judge
 from mixreport.core.families import NORMAL
 from mixreport.core.parallel import Workers
 from mixreport.core.sample import Sample
 from mixreport.estimators.likelihood.labelled import fit_labelled
 from mixreport.inference import disparity, recovery
-from mixreport.inference.bootstrap import Refits, refit
+from mixreport.inference.bootstrap import Refits
 
 SINGLE_GROUPS = {
     "normal": stats.norm(),
@@ -72,33 +74,39 @@ def coverage(count: int = 1500) -> None:
 
 
 def _is_feasible(values: np.ndarray) -> bool:
-    """The report's own verdict. Resampling can only lower it, so it is done last and only where it matters."""
+    """The report's own verdict. Resampling and a third component can only lower it, so a quick look goes first."""
     sample = Sample(np.sort(values))
+    sample = mended(sample, diagnose(sample, ""), "censor")
     fits = blind_fits(sample)
     em = fits[choose_family(sample, None, fits, None)[0].name]
-    if judge(weigh_evidence(em, fits, Refits.of(em.fits.mixture, sample[None]))[1])[0] != "feasible":
+    if judge(weigh_evidence(em, smoothed(em), Refits.of(em.fits.mixture, em.sample[None]), [])[1])[0] != "feasible":
         return False
-    return judge(weigh_evidence(em, fits, refit(em, 500, em.n, 1))[1])[0] == "feasible"
+    return mixreport.analyze(pd.Series(values), r_check=False).results.assessments[0].verdict == "feasible"
 
 
-def unlabelled(count: int = 200) -> None:
+def _feasible_rates(spoil: Callable[[np.ndarray], np.ndarray], sizes: tuple[int, ...], count: int) -> None:
     rng, rates = np.random.default_rng(21), {}
-    for size in (100, 200, 500, 2000):
-        for name, group in SINGLE_GROUPS.items():
-            values = group.rvs((count, size), random_state=rng)
+    for size in sizes:
+        studies = {name: group.rvs((count, size), random_state=rng) for name, group in SINGLE_GROUPS.items()}
+        for values in studies.values():
             values[1::2] *= -1  # every other one is the mirror image
-            rates[name, size] = np.mean(list(Workers().map(_is_feasible, [(row,) for row in values])))
         for name, vector in (MIXTURES | CLEAR_MIXTURES).items():
             values = normal_mixture(rng, np.array(vector), (count * (3 if (name, size) == ("A4", 500) else 1), size))
-            rates[f"case {name}", size] = np.mean(
-                list(
-                    Workers().map(
-                        _is_feasible,
-                        [(row,) for row in values[: 40 if size == 2000 and name in CLEAR_MIXTURES else None]],
-                    )
-                )
-            )
+            studies[f"case {name}"] = values[: 40 if size == 2000 and name in CLEAR_MIXTURES else None]
+        for name, values in studies.items():
+            rates[name, size] = np.mean(list(Workers().map(_is_feasible, [(spoil(row),) for row in values])))
     print("Per cent called feasible, by n\n", (100 * pd.Series(rates).unstack()).round(1).to_string())
+
+
+def unlabelled() -> None:
+    _feasible_rates(np.asarray, (100, 200, 500, 2000), 200)
+
+
+def spoilt() -> None:
+    print("The lowest fifth written as their limit")
+    _feasible_rates(lambda values: np.maximum(values, np.quantile(values, 0.2)), (200, 500), 60)
+    print("Rounded to a third of the SD")
+    _feasible_rates(lambda values: np.round(3 * values / values.std()), (200, 500), 60)
 
 
 def censoring(count: int = 300) -> None:
@@ -139,6 +147,6 @@ def screening() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", mixreport.MixreportWarning)
-    for study in sys.argv[1:] or ["coverage", "unlabelled", "censoring", "screening"]:
+    for study in sys.argv[1:] or ["coverage", "unlabelled", "spoilt", "censoring", "screening"]:
         print(f"\n== {study}")
         globals()[study]()

@@ -1,45 +1,22 @@
 """Do verdicts hold on real data? Judge on half of the subjects, and fit the other half blind.
 
 Usage: python benchmarks/real_data.py FOLDER [splits]
-FOLDER holds the public studies named in STUDIES. They are not part of this project.
+FOLDER holds the studies named in public_studies.py.
 """
 
 import sys
-import tempfile
 import warnings
 from pathlib import Path
 from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
+from public_studies import labelled_studies
 
 import mixreport
 
-NHANES = ["LBXGH", "LBXGLU", "LBXTST", "LBXEST", "LBXSHBG", "LBXHSCRP", "LBXCOT"]
-# File, group column, case levels, control level, and further settings.
-STUDIES = [
-    ("panels/wdbc.csv", "diagnosis", ["malignant"], "benign", {}),
-    ("panels/hcv_liver.csv", "Category", ["1=Hepatitis", "2=Fibrosis", "3=Cirrhosis"], "0=Blood Donor", {}),
-    ("panels/coimbra_breast.csv", "Classification", [2], 1, {}),
-    ("panels/ovarian_markers.csv", "TYPE", [0], 1, {}),
-    ("panels/nhanes_2015_2016.csv", "sex", ["male"], "female", {"markers": NHANES, "where": "RIDAGEYR >= 18"}),
-    ("panels/nhanes_2015_2016.csv", "diabetes", ["yes"], "no", {"markers": NHANES}),
-    ("panels/nhanes_2015_2016.csv", "smoker", ["current"], "never", {"markers": NHANES}),
-    ("panels/alzheimer_csf.csv", "Class", ["Impaired"], "Control", {}),
-    ("panels/neurocog.csv", "Dx", ["Schizophrenia", "Schizoaffective"], "Control", {}),
-    (
-        "panels/paquid.csv",
-        "dem",
-        [1],
-        0,
-        {"markers": ["MMSE", "BVRT", "IST", "CESD"], "id": "ID", "time": "age", "visit": "last"},
-    ),
-    ("panels/serology_parvo_vzv.csv", "parvo_res", [1], 0, {"markers": ["parvouml"]}),
-    ("panels/serology_parvo_vzv.csv", "vzv_res", [1], 0, {"markers": ["VZVmUIml"]}),
-    ("expression/tcga_breast_mrna200.csv", "subtype", ["Basal"], "LumA", {}),
-    ("expression/tcga_breast_protein.csv", "subtype", ["Basal"], "LumA", {}),
-]
-QUICK = {"trials": 50}  # the marker's own simulation plays no part in the verdict
+QUICK = {"trials": 50, "r_check": False}  # neither plays a part in these figures
+MOST_MARKERS = 10  # for each study in each split, so that no file dominates
 
 
 def recovers(controls: np.ndarray, cases: np.ndarray) -> bool:
@@ -56,77 +33,76 @@ def recovers(controls: np.ndarray, cases: np.ndarray) -> bool:
     )
 
 
-def could_reach_good(table: pd.DataFrame, marker: str) -> bool:
+def logs_of(values: pd.Series) -> pd.Series:
+    positive = values.where(values > 0)
+    return np.log(positive.fillna(positive.min()).where(values.notna()))
+
+
+def could_reach_good(values: pd.Series, cases: pd.Series) -> bool:
     """Only a DI of 0.55 on some scale can be feasible, so the other markers need no resampling."""
-    for values in (table[marker], *([np.log(table[marker])] if table[marker].min() > 0 else [])):
-        (mean1, sd1), (mean2, sd2) = values.groupby(table["group"]).agg(["mean", "std"]).to_numpy()
+    for each in (values, logs_of(values)):
+        (mean1, sd1), (mean2, sd2) = each.groupby(cases).agg(["mean", "std"]).reindex([False, True]).to_numpy()
         if sd1 > 0 and sd2 > 0 and mixreport.disparity_index(mean1, sd1, mean2, sd2) >= 0.54:
             return True
     return False
 
 
-def held_out(table: pd.DataFrame, markers: list[str], seed: int) -> list[dict]:
-    shuffled = table.sample(frac=1, random_state=seed)
-    first, second = shuffled.iloc[::2], shuffled.iloc[1::2]
-    chosen, rows = [marker for marker in markers if could_reach_good(first, marker)], []
-    summary = (
-        mixreport.analyze(first, group="group", case="case", markers=chosen, r_check=False, **QUICK).summary
-        if chosen
-        else pd.DataFrame()
-    )
+def labelled_summary(markers: pd.DataFrame, cases: pd.Series) -> pd.DataFrame:
+    table = markers.assign(group=np.where(cases, "case", "control"))
+    settings = {"group": "group", "case": "case", "markers": list(markers), "independent_rows": True}
+    return mixreport.analyze(table, **settings, **QUICK).summary
+
+
+def held_out(markers: pd.DataFrame, cases: pd.Series, seed: int) -> pd.DataFrame:
+    rng = np.random.default_rng(seed)
+    first = pd.Series(rng.permutation(len(cases)) % 2 == 0, cases.index)
+    able = (name for name in rng.permutation(markers.columns) if could_reach_good(markers[name][first], cases[first]))
+    if not (chosen := [str(name) for name, _ in zip(able, range(MOST_MARKERS), strict=False)]):
+        return pd.DataFrame()
+    summary, held = labelled_summary(markers.loc[first, chosen], cases[first]), []
     for row in summary.itertuples():
-        values = (
-            np.log(second[row.marker].where(second[row.marker] > 0)) if row.transform == "log" else second[row.marker]
-        )
-        held = recovers(*(values[second["group"] == group].dropna().to_numpy() for group in ("control", "case")))
-        rows.append(
-            {
-                "marker": row.marker,
-                "good": row.band in ("good", "excellent"),
-                "feasible": row.verdict == "feasible",
-                "recovery": row.recovery,
-                "held": held,
-            }
-        )
+        values = markers[row.marker][~first].dropna()
+        values = logs_of(values) if row.transform == "log" else values
+        held.append(recovers(*(values[cases == group].to_numpy() for group in (False, True))))
+    return summary[["marker", "n"]].assign(feasible=summary.verdict == "feasible", held=held)
+
+
+def hidden_labels(markers: pd.DataFrame, cases: pd.Series) -> list[dict]:
+    """The share of the higher group, as found with no labels, for markers with an AUC of 0.93 or more."""
+    rows = []
+    for name, column in markers.items():
+        values = column.dropna()
+        theirs = cases[values.index]
+        auc = (values.rank()[theirs].mean() - (theirs.sum() + 1) / 2) / (~theirs).sum()
+        if max(auc, 1 - auc) >= 0.93 and len(values) >= 50:
+            row = mixreport.analyze(values.to_frame(), markers=[name], **QUICK).summary.iloc[0]
+            truth = theirs.mean() if auc > 0.5 else 1 - theirs.mean()
+            if row.verdict == "feasible":
+                covers, width = row.share_low <= truth <= row.share_high, row.share_high - row.share_low
+                rows.append({"marker": name, "truth": truth, "share": row.share, "covers": covers, "width": width})
     return rows
 
 
 def main(folder: Path, splits: int) -> None:
-    halves, wholes = [], []
-    for name, group, case, control, settings in STUDIES:
-        analysis = mixreport.analyze(
-            folder / name, group=group, case=case, control=control, export_data=True, **QUICK, **settings
-        )
-        with tempfile.TemporaryDirectory() as out:
-            analysis.save(out, pdf=False)
-            table = pd.read_csv(Path(out, "analysed-data.csv")).dropna(subset="group")
-        study = f"{Path(name).stem} by {group}"
-        wholes.append(analysis.summary.assign(study=study))
-        markers = analysis.summary.query("verdict != 'not_assessable'").marker.tolist()
-        halves += [row | {"study": study} for seed in range(splits) for row in held_out(table, markers, seed)]
-    results, whole = pd.DataFrame(halves).query("good"), pd.concat(wholes)
-    print(
-        results.assign(right=results.feasible & results.held)
-        .groupby("study")[["good", "held", "feasible", "right"]]
-        .sum()
-    )
-    print(f"DI >= 0.55 alone is right: {results.held.mean():.1%} of {len(results)}")
-    print(f"Feasible verdicts that recover: {results.held[results.feasible].mean():.1%} of {results.feasible.sum()}")
-    print(f"Recovering markers called feasible: {results.feasible[results.held].mean():.1%} of {results.held.sum()}")
-    named = whole[
-        whole.marker.isin(["AFP", "CEA", "worst concave points"])
-        | ((whole.marker == "LBXTST") & whole.study.str.endswith("sex"))
-    ]
-    print(
-        named[["study", "marker", "di_raw", "transform", "di", "recovery", "verdict"]].round(2).to_string(index=False)
-    )
-    checked = whole[(whole.di >= 0.545) & (whole.n_censored == 0)]
-    print(f"R agrees at DI >= 0.55: {(checked.r_check == 'agree').sum()} of {len(checked)}")
-    print(checked[checked.r_check != "agree"][["study", "marker", "r_check", "r_detail"]].to_string(index=False))
+    halves, shares = [], []
+    for study, markers, cases in labelled_studies(folder):
+        halves += [held_out(markers, cases, seed).assign(study=study) for seed in range(splits)]
+        shares += [row | {"study": study} for row in hidden_labels(markers, cases)]
+    results = pd.concat([each for each in halves if len(each)]).astype({"feasible": bool, "held": bool})
+    counts = results.assign(judged=1, right=results.feasible & results.held).groupby("study")
+    print(counts[["judged", "held", "feasible", "right"]].sum().to_string())
+    for name, part in (("All halves", results), ("Halves under 120 subjects", results[results.n < 120])):
+        print(f"{name}: feasible held for {part.held[part.feasible].mean():.1%} of {part.feasible.sum()},", end=" ")
+        print(f"and kept {part.feasible[part.held].mean():.1%} of the {part.held.sum()} that recovered")
+    found = pd.DataFrame(shares)
+    print(found.round(3).to_string(index=False))
+    print(f"The share's interval covered {found.covers.mean():.1%} of {len(found)}; width {found.width.median():.2f}")
+    parvo = mixreport.analyze(folder / "panels/serology_parvo_vzv.csv", markers="parvouml", **QUICK).summary
+    print("Parvovirus:", parvo[["cutoff", "cutoff_low", "cutoff_high"]].round(1).to_dict("records"))
     protein = mixreport.screen(folder / "expression/tcga_breast_protein.csv").table.set_index("marker")
     print(f"ER-alpha's rank in the unlabelled protein screen: {protein['rank']['ER-alpha']}")
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", mixreport.MixreportWarning)
-    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 10)
+    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 30)

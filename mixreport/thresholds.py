@@ -23,6 +23,7 @@ DISPARITY_KEPT = 0.5  # else two identical components would pass for groups of e
 
 # The verdict with labels.
 RELIABLE_RECOVERY = 0.70  # on real markers, this more than doubled the share of verdicts that held
+PREDICTED_RECOVERY = 0.65  # the same bar for a new study, less two Monte Carlo errors of a second estimate
 HOPELESS_RECOVERY = 0.30  # most studies would mislead
 FREE_DI = 0.45  # within 0.10 of the paper's limit, as a DI from ranks is noisier
 USEFUL_AUC = 0.75  # commonly the least that is of clinical use
@@ -32,7 +33,10 @@ LARGE_PILE = 0.20  # so many tied values make a component of their own
 TWO_GROUPS_P = 0.01  # strict, as many markers are tried
 SHAPE_LEAD = 1  # in log-likelihood: a single shape that leads by less has tied
 FEWEST_UNLABELLED = 50  # the single shapes cannot be told from a mixture in fewer
-MOST_CENSORED = 0.02  # the single shapes take censored values at their limit
+MOST_CENSORED = 0.40  # beyond this, too little of the curve is seen to tell its shape
+DISTINCT_IN_GROUP = 3  # a component on fewer measured values is a heap or a limit
+DIP = 0.75  # between two groups, the density falls at least this far under the lower peak
+GROUPS_APART_DI = 0.75  # neighbouring components that overlap more describe one group's shape
 
 # The scale.
 LESS_SKEW = 0.5  # a smaller gain is not worth leaving the data's own units
@@ -41,8 +45,17 @@ RECOVERY_SLACK = 0.05  # logs may find the groups this much less often and still
 
 # The rule for one person.
 SHARE_BEYOND = 0.01  # a cut-off with fewer subjects beyond it is an artefact of the curves' tails
+TAIL_P = 0.05  # a tail must hold more of its group than the base rate gives, beyond chance
 TAIL_SHARE = 0.1  # with more subjects beyond it, a cut-off is in the body of the data
 STABLE_WITHIN = 0.10  # further than this from the resamples' rates, they found other rules
+
+# Piles and odd values at the ends.
+STANDS_OUT = 3  # a pile has this many times the ties of its neighbours, which rounding alone does not give
+LIMIT_PILE = 0.05  # from here on, taking a pile as measured distorts the fit
+DETACHED = 0.5  # in interquartile ranges: values run right up to a real limit, or to half of one
+FEW_NOT_POSITIVE = 0.05  # so few zeros are the bottom of a skewed marker, not a reason against logs
+COARSE_TIES = 0.10  # with so many on one value, rounding shapes the data
+TOO_COARSE_TIES = 0.25  # a step of rounding then spans a group's SD or more, and hides groups that are there
 
 # Cautions.
 SKEWED = 1.0  # commonly called high skewness
@@ -50,7 +63,6 @@ FAR_OUT = 3.0  # Tukey's outer fence, in interquartile ranges
 EXTREME = 12.0  # four such fences: far enough for one value to take a component
 DI_SHIFT = 0.10  # a change that can move a marker into another band
 SMALL_PILE = 0.02  # fewer ties at an end hardly move an SD
-SUSPECT_ZEROS = 0.05  # true zeros of a continuous marker are rarer
 FEW_DISTINCT = 15  # with fewer, the values are a rating scale
 UNEVEN_MISSING = 1.5  # in a large study, a smaller ratio of missing rates is significant but harmless
 NO_OVERLAP_FROM = 25  # groups this large seldom part entirely, unless a cut-off defined them

@@ -19,6 +19,11 @@ assessments <- list(
 
 # ---- Helpers ----
 results <- logical()
+unchecked <- 0
+skip <- function(...) {
+  unchecked <<- unchecked + 1
+  cat("  NOT CHECKED ", ..., "\n")
+}
 record <- function(passed, text) {
   results <<- c(results, isTRUE(passed))
   cat(sprintf("  %s  %s\n", if (isTRUE(passed)) "PASS" else "FAIL", text))
@@ -51,33 +56,41 @@ run_em <- function(x, ...) tryCatch({
   capture.output(fit <- suppressWarnings(normalmixEM(x, k = 2, ...)))
   c(fit$lambda[2], fit$mu, fit$sigma, fit$loglik)
 }, error = function(e) rep(NA, 6))
+{% include "likelihood.R" %}
 is_spike <- function(fit, n) {
   ratio <- min(fit[4:5]) / max(fit[4:5])
   held <- n * if (fit[5] < fit[4]) fit[1] else 1 - fit[1]
   is.na(ratio) || ratio < {{ doc.thresholds.spike_ratio }} || (ratio < {{ doc.thresholds.narrow_ratio }} && held < max({{ doc.thresholds.fewest_in_group }}, min({{ doc.thresholds.smallest_share }} * n, {{ doc.thresholds.always_enough }})))
 }
 
-check_em <- function(p, x) {
+check_em <- function(p, x, sides) {
+  gumbel <- p$family == "weibull"
+  by_mixtools <- !gumbel && all(sides == 0)
+  em <- if (gumbel) c(p$em[1], log(p$em[2:3]), 1 / p$em[4:5]) else p$em
   # mixtools compares SDs with an absolute 1e-8, so it gets standardised values.
   centre <- mean(x)
   unit <- sqrt(mean((x - centre)^2))
   z <- (sort(x) - centre) / unit
-  shift <- -length(x) * log(unit) - if (p$family == "lognormal") sum(x) else 0
-  start <- c(p$em[1], (p$em[2:3] - centre) / unit, p$em[4:5] / unit)
-  at_start <- sum(log((1 - start[1]) * dnorm(z, start[2], start[4]) + start[1] * dnorm(z, start[3], start[5])))
-  check("loglik there", p$loglik, at_start + shift, 1e-6 * max(1, length(x) / 1000))
-  fit <- run_em(z, lambda = c(1 - start[1], start[1]), mu = start[2:3], sigma = start[4:5], maxrestarts = 0, maxit = 200)
+  sides <- sides[order(x)]
+  shift <- -sum(sides == 0) * log(unit) - if (p$family == "normal") 0 else sum(sort(x)[sides == 0])
+  start <- c(em[1], (em[2:3] - centre) / unit, em[4:5] / unit)
+  check("loglik there", p$loglik, mixture_loglik(start, z, sides, gumbel) + shift, 1e-6 * max(1, length(x) / 1000))
+  fit <- if (by_mixtools) {
+    run_em(z, lambda = c(1 - start[1], start[1]), mu = start[2:3], sigma = start[4:5], maxrestarts = 0, maxit = 200)
+  } else {
+    run_optim(start, z, sides, gumbel)
+  }
   check(
-    paste("EM", c("weight", "mean 1", "mean 2", "SD 1", "SD 2", "loglik")), c(p$em, p$loglik),
-    c(fit[1], centre + unit * fit[2:3], unit * fit[4:5], fit[6] + shift), 0.001 * c(0.5, p$em[4:5], p$em[4:5], 10)
+    paste("EM", c("weight", "mean 1", "mean 2", "SD 1", "SD 2", "loglik")), c(em, p$loglik),
+    c(fit[1], centre + unit * fit[2:3], unit * fit[4:5], fit[6] + shift), 0.001 * c(0.5, em[4:5], em[4:5], 10)
   )
-  if (length(x) > 5000) return(cat("  NOT CHECKED  R's own starts, which are slow beyond 5,000 values\n"))
+  if (!by_mixtools) return(skip("other optima, as mixtools cannot fit this"))
+  if (length(x) > 5000) return(skip("R's own starts, which are slow beyond 5,000 values"))
   set.seed(seed)
   own <- Filter(function(fit) !anyNA(fit) && !is_spike(fit, length(x)), replicate(4, run_em(z, maxrestarts = 2), simplify = FALSE))
-  if (!length(own)) return(cat("  NOT CHECKED  R's own starts, which all failed or gave spikes\n"))
+  if (!length(own)) return(skip("R's own starts, which all failed or gave spikes"))
   best <- max(sapply(own, `[`, 6)) + shift
-  text <- sprintf("%-16s report %-16.9g R %.9g (the best of R's own starts must be no higher)", "other optima", p$loglik, best)
-  if (p$r_check == "differ") cat("  NOT CHECKED  the report itself says that R differs:", text, "\n") else record(best <= p$loglik + 0.01, text)
+  record(best <= p$loglik + 0.01, sprintf("%-16s report %-16.9g R %.9g (the best of R's own starts must be no higher)", "other optima", p$loglik, best))
 }
 
 # ---- The data ----
@@ -108,33 +121,45 @@ data[] <- lapply(data, trimws, whitespace = "[\\h\\v]")
 if (source_kind == "export") data[[1]] <- sub("^'(?=[-=+@])", "", data[[1]], perl = TRUE)
 
 # ---- The checks ----
+# The range of values that is left without the `outer` lowest and highest distinct ones.
+inner <- function(x, outer) {
+  distinct <- sort(unique(x))
+  c(distinct[1 + outer[1]], distinct[length(distinct) - outer[2]])
+}
 check_marker <- function(p) {
-  if (!is.null(p[["skip"]])) return(cat("  NOT CHECKED ", p$skip, "\n"))
+  if (!is.null(p[["skip"]])) return(skip(p$skip))
   raw <- number(p$column)
   used <- rows_where(p[["rows"]]) & !is.na(raw)
-  x <- if (p$family == "lognormal") suppressWarnings(log(raw)) else raw
+  if (labelled) used <- used & (rows_where(control_rows) | rows_where(case_rows))
+  # As in the report: strays are left out, a pile at a limit is censored, and for logs a zero is the lowest positive value.
+  kept <- inner(raw[used], p$strays)
+  used <- used & raw >= kept[1] & raw <= kept[2]
+  limits <- inner(raw[used], p$piled)
+  sides <- (raw > limits[2]) - (raw < limits[1])
+  x <- pmin(pmax(raw, limits[1]), limits[2])
+  if (p$family != "normal") x <- log(pmax(x, min(x[used & x > 0])))
   if (labelled) {
     controls <- used & rows_where(control_rows)
     cases <- used & rows_where(case_rows)
-    used <- controls | cases
     check(c("n controls", "n cases"), p[["n"]], c(sum(controls), sum(cases)), 0)
     check("DI, raw", p$di_raw, disparity(summarise(raw[controls], raw[cases])), 1e-6)
+    if (p$family == "weibull" || any(p$piled > 0)) {
+      skip("the groups' estimates, which are by maximum likelihood")
+    } else {
+      groups <- summarise(x[controls], x[cases])
+      check(c("mean controls", "mean cases", "SD controls", "SD cases"), p$groups, groups, 1e-8 * groups[3:4] + 1e-13 * abs(groups))
+      check("DI", p[["di"]], disparity(groups), 1e-6)
+    }
   } else {
     check("n", p[["n"]], sum(used), 0)
   }
-  if (p$family == "weibull") return(cat("  NOT CHECKED  the Weibull estimates, which normalmixEM cannot fit\n"))
-  if (labelled) {
-    groups <- summarise(x[controls], x[cases])
-    check(c("mean controls", "mean cases", "SD controls", "SD cases"), p$groups, groups, 1e-8 * groups[3:4] + 1e-13 * abs(groups))
-    check("DI", p[["di"]], disparity(groups), 1e-6)
-  }
-  if (is.null(p[["em"]])) cat("  NOT CHECKED  EM, which failed in the report\n") else check_em(p, x[used])
+  if (is.null(p[["em"]])) skip("EM, for which the report has no estimate") else check_em(p, x[used], sides[used])
 }
 files_checked <- length(results)
 for (p in assessments) {
   cat(encodeString(p$name), "\n")
   tryCatch(check_marker(p), error = function(e) record(FALSE, paste("these data do not fit the report:", conditionMessage(e))))
 }
-cat(sprintf("\n%d of %d checks passed.\n", sum(results), length(results)))
-if (length(results) == files_checked) cat("No number could be checked.\n")
+if (length(results) == files_checked) cat("\nNo number could be checked.")
+cat(sprintf("\n%d of %d checks passed, %d failed, and %d more NOT CHECKED.\n", sum(results), length(results), sum(!results), unchecked))
 quit(status = if (all(results) && length(results) > files_checked) 0 else 1)

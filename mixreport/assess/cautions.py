@@ -4,15 +4,12 @@ import numpy as np
 
 from mixreport import thresholds as limit
 from mixreport.assess.scale import group_skew
-from mixreport.core import CASE, CONTROL, NORMAL, Array, Family, Sample
-from mixreport.core.adequacy import FEWEST_FOR_SPREAD, FEWEST_IN_GROUP
+from mixreport.core import CASE, CONTROL, LEFT, NORMAL, RIGHT, Array, Family, Sample
+from mixreport.core.adequacy import FEWEST_FOR_SPREAD, FEWEST_IN_GROUP, PILE_EXCESS
 from mixreport.core.families import LOGNORMAL
 from mixreport.estimators.likelihood.labelled import fit_labelled
 from mixreport.findings import Finding
-from mixreport.read.observations.markers import NEGATIVE_CODES
 from mixreport.results.records import Counts
-
-_MISSING_CODES = (*NEGATIVE_CODES, 999, 9999, 99999)
 
 
 def _far_out(positions: Array, fence: float) -> Array:
@@ -22,20 +19,15 @@ def _far_out(positions: Array, fence: float) -> Array:
     return (positions < lower - reach) | (positions > upper + reach)
 
 
-def of_values(sample: Sample, marker: str) -> list[Finding]:
-    """Piles, ties, missing codes and censoring: what can be seen without labels."""
+def of_values(sample: Sample) -> list[Finding]:
+    """Piles that stay, ties and censoring: what can be seen without labels."""
     distinct, counts = np.unique(sample.exact, return_counts=True)
     size, large, found = len(sample), limit.LARGE_PILE * len(sample), []
-    for end, inward, word in ((0, slice(1, 4), "floor"), (-1, slice(-4, -1), "ceiling")):
-        count, value = int(counts[end]), distinct[end]
-        stands_out = count > (3 if count < large else 1) * counts[inward].mean()
-        apart = abs(distinct[inward] - value).min() > np.subtract(*np.quantile(distinct, [0.75, 0.25])) / 2
-        if count >= 3 and value == 0 and (apart or (stands_out and count >= limit.SUSPECT_ZEROS * size)):
-            found.append(Finding.of("zeros", count=count, share=count / size, marker=marker))
-        elif value in _MISSING_CODES and apart:
-            found.append(Finding.of("missing_code", value=value))
-        elif count >= max(FEWEST_FOR_SPREAD, limit.SMALL_PILE * size) and (stands_out or count >= large):
-            found.append(Finding.of(word, count=count, share=count / size, value=value))
+    for end, inward, side, word in ((0, slice(1, 4), LEFT, "floor"), (-1, slice(-4, -1), RIGHT, "ceiling")):
+        count, declared = int(counts[end]), np.any(sample.sides == side)
+        stands_out = count > (limit.STANDS_OUT if count < large else PILE_EXCESS) * counts[inward].mean()
+        if stands_out and not declared and count >= max(FEWEST_FOR_SPREAD, limit.SMALL_PILE * size):
+            found.append(Finding.of(word, count=count, share=count / size, value=distinct[end]))
     few = len(distinct) < min(limit.FEW_DISTINCT, counts.sum() / 3)
     if few or counts[1:-1].max(initial=0) >= max(FEWEST_IN_GROUP, large):
         found.append(Finding.of("ties", distinct=len(distinct), share=counts.max() / size))
@@ -68,7 +60,7 @@ def of_extremes(sample: Sample, family: Family) -> list[Finding]:
 
 
 def of_blocked_logs(sample: Sample, marker: str) -> list[Finding]:
-    """A few zeros rule out logs, which can be all that a very skewed marker needs."""
+    """Many zeros rule out logs, which can be all that a very skewed marker needs."""
     positive, zeros = sample[sample.values > 0], int((sample.values == 0).sum())
     if not zeros or len(positive) + zeros < len(sample) or min(map(len, positive.groups())) < FEWEST_FOR_SPREAD:
         return []

@@ -1,19 +1,20 @@
 """Assessing one score in one stratum, with the groups known."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from mixreport.assess import cautions, guidance, verdict
-from mixreport.assess.accuracy import out_of_bag
+from mixreport.assess.accuracy import accuracy_of
 from mixreport.assess.classifier import classifier_from
 from mixreport.assess.covariates import adjusted_di
 from mixreport.assess.estimates import as_estimate, blind_estimates, methods_for, on_scale
+from mixreport.assess.mending import for_family
 from mixreport.assess.pictures import picture
 from mixreport.assess.scale import choose_family
 from mixreport.assess.scored import Scored
-from mixreport.core import NORMAL, Family, Fit, Mixture
+from mixreport.core import NORMAL, Family, Fit, Mixture, Sample
 from mixreport.core.adequacy import pile_share
 from mixreport.core.mixture import PARAMETERS
 from mixreport.core.separation import hosmer_h, nityasuddhi_d
@@ -22,25 +23,26 @@ from mixreport.estimators.methods import fit_one, refusal
 from mixreport.findings import Finding
 from mixreport.inference import disparity, ranks, recovery
 from mixreport.inference.trials import own_trial
-from mixreport.results.assessment import Fitting, Labelled, NotAssessable, Separation
-from mixreport.results.records import Interval
+from mixreport.results.assessment import Accuracy, Fitting, Labelled, NotAssessable, Separation
+from mixreport.results.records import Interval, Recovery
 from mixreport.spec import Spec
-from mixreport.thresholds import DI_SHIFT, USEFUL_AUC
+from mixreport.thresholds import DI_SHIFT, RELIABLE_RECOVERY, USEFUL_AUC
 
 
 def _separation(
-    scored: Scored, truth: Mixture, resampled: Callable[[Family], recovery.Resamples], spec: Spec
+    scored: Scored, sample: Sample, truth: Mixture, resamples: recovery.Resamples, spec: Spec
 ) -> tuple[Separation, list[Finding]]:
     """Everything about the known groups, and the cautions that it raises."""
-    sample, family = scored.sample, truth.family
-    groups = ranks.at_common_limits(sample).groups()
-
-    @cache
-    def interval(mixture: Mixture) -> Interval:
-        draws, sizes = resampled(mixture.family), np.array([len(group) for group in groups])
-        return disparity.di_interval(mixture, draws.attempts.labelled, sizes, draws.refits.size)
-
-    raw = truth if family == NORMAL else fit_labelled(sample[None], NORMAL).mixture[0]
+    family, groups = truth.family, ranks.comparable(scored.recorded)
+    sizes, drawn_size = np.array([len(group) for group in groups]), resamples.refits.size
+    raw, interval = truth, disparity.di_interval(truth, resamples.attempts.labelled, sizes, drawn_size)
+    raw_interval = interval
+    if family != NORMAL or sample.censored != scored.recorded.censored:
+        raw, raw_interval = fit_labelled(scored.recorded[None], NORMAL).mixture[0], Interval()
+        if raw.found:
+            raw_interval = disparity.di_interval(
+                raw, recovery.groups_in(scored.recorded, resamples.rows), sizes, drawn_size
+            )
     _, mean1, mean2, sd1, sd2 = moments = (truth.on_axis if family.normal_on_axis else truth).moments
     indices = [
         index(mean1, sd1, mean2, sd2) if np.isfinite(moments).all() else None for index in (hosmer_h, nityasuddhi_d)
@@ -48,8 +50,8 @@ def _separation(
     di, di_free, (auc, direction) = float(truth.disparity), ranks.free_di(*groups), ranks.auc(*groups)
     adjusted = {each.column.name: adjusted_di(sample, family, each) for each in scored.covariates}
     separation = Separation(
-        di=interval(truth),
-        di_raw=interval(raw) if raw.found else Interval(),
+        di=interval,
+        di_raw=raw_interval,
         raw_groups={name: raw.params[name] for name in PARAMETERS[1:] if raw.found},
         di_chance=disparity.chance_di(sample, family, float(truth.weight), spec.resamples, spec.seed),
         di_free=di_free,
@@ -70,7 +72,9 @@ def _separation(
     return separation, cautions.of_groups(sample, family, di, di_free) + cautions.of_no_overlap(*groups) + tracked
 
 
-def _facts(scored: Scored, found: Separation, chance: float, recovered: bool) -> verdict.LabelledFacts:
+def _facts(
+    scored: Scored, found: Separation, chances: list[Recovery], recovered: bool, accuracy: Accuracy | None
+) -> verdict.LabelledFacts:
     di, low, free, by_chance = np.array([found.di.value, found.di.low, found.di_free, found.di_chance], float)
     return verdict.LabelledFacts(
         pile=pile_share(scored.sample),
@@ -80,44 +84,60 @@ def _facts(scored: Scored, found: Separation, chance: float, recovered: bool) ->
         di_free=free,
         di_chance=by_chance,
         exception=guidance.papers_exception(di, found.driver, len(scored.sample)),
-        recovery=chance,
+        recovery=chances[0].value,
+        predicted=chances[-1].value,
         recovered=recovered,
+        placed=min(accuracy.own_rates) if accuracy else np.nan,
     )
 
 
 def assess_labelled(scored: Scored, fits: dict[str, Fit], spec: Spec) -> tuple[Labelled | NotAssessable, Fit | None]:
     """The assessment, and the blind EM fit that its verdict rests on."""
-    about, sample = scored.about, scored.sample
-    share = about.counts.case / len(sample)
+    about, share = scored.about, scored.about.counts.case / len(scored.sample)
     in_use = spec.prevalence or share
+
+    samples = {name: replace(fit.sample, labels=scored.sample.labels) for name, fit in fits.items()}
 
     @cache
     def resampled(family: Family, cases: float) -> recovery.Resamples:
-        return recovery.resample(sample, family, cases, spec.resamples, spec.seed)
+        return recovery.resample(samples[family.name], family, cases, spec.resamples, spec.seed)
 
-    family, scale_reason = choose_family(sample, spec.fixed_family, fits, lambda each: resampled(each, in_use).recovery)
+    # The scale is chosen at the study's own share, so that the groups' separation does not depend on a prevalence.
+    family, scale_reason = choose_family(
+        scored.sample, spec.fixed_family, fits, lambda each: resampled(each, share).recovery
+    )
+    sample = samples[family.name]
     known = Fit("labelled", sample, fit_labelled(sample[None], family, errors=True))
     if not known.converged:
         return NotAssessable(about=about, verdict="not_assessable", reason=Finding("no_group_fit"), cautions=[]), None
     truth, in_study, where_used = known.mixture, resampled(family, share), resampled(family, in_use)
     em = fits[family.name].matched(truth)
-    separation, found = _separation(scored, truth, lambda each: resampled(each, share), spec)
+    separation, found = _separation(scored, sample, truth, in_study, spec)
 
     estimates, mixtures = blind_estimates(em, truth, in_study.refits, spec)
     if about.counts.unlabelled:
-        estimates.append(as_estimate(fit_one(scored.everyone, "em", family), "em_partial", "EM, some labels"))
+        everyone = scored.everyone[~np.isnan(scored.everyone.values)]
+        estimates.append(
+            as_estimate(
+                fit_one(for_family(everyone, family) or everyone, "em", family), "em_partial", "EM, some labels"
+            )
+        )
     able = (method for method in methods_for(family, spec) if not refusal(method, family, em.sample, {}))
     trials = [own_trial(sample, truth, method, spec.trials, spec.seed) for method in able]
     method, advice = guidance.advise(truth, len(sample), trials, set(mixtures), in_study.recovery.value)
 
     # The rule, like the verdict, belongs to the population where the marker will be used.
-    population, groups, blind = sample, truth, em.mixture
+    groups, blind = truth, em.mixture
     if spec.prevalence:
         population = recovery.at_prevalence(sample, in_use)
         groups, blind = (each[0] for each in recovery.hide_and_refit(population[None].tidied(), family)[:2])
-    classifier = classifier_from(blind, population, in_use) if blind.found else None
+    classifier = classifier_from(blind, sample, in_use) if blind.found else None
+    accuracy = accuracy_of(classifier, sample, scored.levels, where_used) if classifier else None
     recovered = bool(recovery.recovered(blind, groups))
-    judged, reason = verdict.judge(_facts(scored, separation, where_used.recovery.value, recovered))
+    chances = [where_used.recovery]
+    if guidance.printed(chances[0].value) >= RELIABLE_RECOVERY:  # else the verdict is settled without it
+        chances.append(recovery.predicted(sample, family, where_used, spec.seed))
+    judged, reason = verdict.judge(_facts(scored, separation, chances, recovered, accuracy))
     separates = (separation.auc.value or 0) >= USEFUL_AUC and (separation.auc.low or 0) > 0.5
     return Labelled(
         about=about,
@@ -135,9 +155,10 @@ def assess_labelled(scored: Scored, fits: dict[str, Fit], spec: Spec) -> tuple[L
         separation=separation,
         recovery=where_used.recovery,
         recovery_in_study=in_study.recovery if spec.prevalence else None,
+        recovery_predicted=chances[1] if chances[1:] else None,
         recovered=recovered,
         separates_only=judged != "feasible" and separates,
-        accuracy=out_of_bag(classifier, sample, scored.levels, where_used) if classifier else None,
+        accuracy=accuracy,
         guidance=advice,
         trials=trials,
     ), em

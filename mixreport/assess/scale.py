@@ -1,10 +1,12 @@
 """The one selector of family and transform: log-normal is normal on logs."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from mixreport.core import FAMILIES, NORMAL, Array, Family, Fit, Sample
+from mixreport.assess.mending import for_family
+from mixreport.core import FAMILIES, NORMAL, Array, Family, Fit, Mixture, Sample
 from mixreport.core.families import LOGNORMAL
 from mixreport.estimators.methods import fit_one
 from mixreport.findings import Finding
@@ -23,10 +25,17 @@ def group_skew(sample: Sample, family: Family) -> float:
     return float(np.mean([abs(_skewness(family.to_axis(each)) - family.standard.skewness) for each in sample.groups()]))
 
 
-def blind_fits(sample: Sample) -> dict[str, Fit]:
-    """The blind EM fit of every family that these values allow."""
-    allowed = (family for family in FAMILIES.values() if not family.logged or sample.values.min() > 0)
-    return {family.name: fit_one(sample.blind(), "em", family) for family in allowed}
+def blind_fits(sample: Sample, start: Mixture | None = None) -> dict[str, Fit]:
+    """The blind EM fit of every family that these values allow. One climbs from `start`, if that leads anywhere."""
+    fits = {}
+    for family in FAMILIES.values():
+        if (values := for_family(sample.blind(), family)) is not None:
+            fits[family.name] = fit_one(values, "em", family)
+    if start is not None:
+        usual = fits[start.family.name]
+        if (climbed := fit_one(usual.sample, "em", start.family, start=start)).converged:
+            fits[start.family.name] = replace(climbed, options={})  # resamples still get the usual search
+    return fits
 
 
 def choose_family(
@@ -42,7 +51,10 @@ def choose_family(
         if log_bic < raw_bic - BETTER_BIC:
             return LOGNORMAL, Finding.of("logs_fit_better", by=BETTER_BIC)
         return NORMAL, Finding("logs_fit_no_better")
-    skews = {"raw_skew": group_skew(sample, NORMAL), "log_skew": group_skew(sample, LOGNORMAL)}
+    skews = {
+        "raw_skew": group_skew(sample, NORMAL),
+        "log_skew": group_skew(replace(fits[LOGNORMAL.name].sample, labels=sample.labels), LOGNORMAL),
+    }
     if skews["log_skew"] > skews["raw_skew"] - LESS_SKEW:
         return NORMAL, Finding.of("logs_as_skewed", **skews)
     raw, logs = recovery(NORMAL), recovery(LOGNORMAL)

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mixreport.core import CASE, CONTROL, UNKNOWN, Array, Sample
+from mixreport.assess.mending import End, diagnose, mended
+from mixreport.core import CASE, CONTROL, LEFT, RIGHT, UNKNOWN, Array, Sample
 from mixreport.inference.bootstrap import in_fixed_order
 from mixreport.read.observations.markers import by_column
 from mixreport.read.observations.reader import Covariate, Observations
@@ -17,15 +18,18 @@ from mixreport.spec import Spec
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """One score in one stratum. `everyone` has all who have a value, labelled or not.
+    """One score in one stratum. `everyone` has each subject, in their order, with NaN for a missing value.
 
     `sample` has those whom the verdict rests on, sorted by label and then value; `levels` and `covariates` are theirs.
+    `recorded` is the same before a pile at one of its `ends` was censored.
     """
 
     about: About
     labelled: bool
     everyone: Sample
     sample: Sample
+    recorded: Sample
+    ends: list[End]
     levels: Array
     covariates: list[Covariate]
 
@@ -39,10 +43,14 @@ def apply_score(
     score: Score, observations: Observations, subjects: Subjects, covariates: list[Covariate], spec: Spec
 ) -> Scored:
     everyone, labelled = score.of(observations, subjects), observations.cohort.groups is not None
+    counted = np.asarray(everyone.labels != UNKNOWN) | (not labelled)
+    trusted = score.name in observations.as_measured
+    ends = [] if trusted else diagnose(everyone[counted & ~np.isnan(everyone.values)], score.name)
+    recorded, everyone = mended(everyone, ends, "leave out"), mended(everyone, ends, "leave out", "censor")
     present = ~np.isnan(everyone.values)
-    places = np.flatnonzero(present & (everyone.labels != UNKNOWN) if labelled else present)
-    places = places[in_fixed_order(everyone[places])]
-    sample = everyone[places].tidied()
+    places = np.flatnonzero(present & counted)
+    places = places[in_fixed_order(recorded[places])]
+    sample, outer = everyone[places].tidied(), {(end.action, end.side): end.distinct for end in ends}
     about = About(
         marker=score.name,
         label=by_column(observations.dataset, spec.names).get(score.name, score.name),
@@ -52,7 +60,10 @@ def apply_score(
         counts=count_labels(everyone[present].labels),
         missing=count_labels(everyone[~present].labels),
         censored=sample.censored,
+        undeclared=sample.censored - recorded[places].censored,
+        strays=(outer.get(("leave out", LEFT), 0), outer.get(("leave out", RIGHT), 0)),
+        piled=(outer.get(("censor", LEFT), 0), outer.get(("censor", RIGHT), 0)),
     )
     levels = observations.cohort.levels[subjects.rows[places]]
     theirs = [replace(each, values=each.values[places]) for each in covariates]
-    return Scored(about, labelled, everyone[present].tidied(), sample, levels, theirs)
+    return Scored(about, labelled, everyone.tidied(), sample, recorded[places].tidied(), ends, levels, theirs)

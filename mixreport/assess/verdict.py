@@ -23,11 +23,16 @@ class LabelledFacts(NamedTuple):
     di_chance: float
     exception: bool
     recovery: float
+    predicted: float
     recovered: bool
+    placed: float
 
 
 class UnlabelledFacts(NamedTuple):
-    """`gain` is the mixture's over the `best_shape`; `margin` is its least excess over a gain needed, the `rival`'s."""
+    """`gain` is the mixture's over the `best_shape`; `margin` is its least excess over a gain needed, the `rival`'s.
+
+    `distinct` counts the distinct exact values of the component that has fewer.
+    """
 
     pile: float
     smaller_group: float
@@ -40,6 +45,8 @@ class UnlabelledFacts(NamedTuple):
     best_shape: str
     margin: float
     rival: str
+    three_groups: bool
+    distinct: float
 
 
 class Rule(NamedTuple):
@@ -62,11 +69,14 @@ LABELLED = (
     Rule("small_group", "borderline", lambda f: f.smaller_group >= FEWEST_IN_GROUP),
     Rule("unreliable", "borderline", lambda f: printed(f.recovery) >= limit.RELIABLE_RECOVERY),
     Rule("own_fit_missed", "borderline", lambda f: f.recovered),
+    Rule("group_misplaced", "borderline", lambda f: f.placed > 0.5),
+    Rule("may_not_repeat", "borderline", lambda f: printed(f.predicted) >= limit.PREDICTED_RECOVERY),
     Rule("shape_doubt", "borderline", lambda f: printed(f.di_free) >= limit.FREE_DI),
     Rule("uncertain", "borderline", lambda f: f.di > f.di_chance and printed(f.di_low) > limit.POOR_DI),
     _NO_LARGE_PILE,
 )
 UNLABELLED = (
+    Rule("three_groups", "not_feasible", lambda f: not f.three_groups),
     Rule("one_group", "not_feasible", lambda f: f.p_value < limit.TWO_GROUPS_P),
     Rule("no_fit", "not_feasible", lambda f: f.converged),
     Rule("one_shape", "not_feasible", lambda f: f.gain >= -limit.SHAPE_LEAD),
@@ -74,6 +84,7 @@ UNLABELLED = (
     Rule("shape_unchecked", "borderline", lambda f: f.censored <= limit.MOST_CENSORED),
     Rule("close_shape", "borderline", lambda f: f.margin >= 0),
     Rule("few_values", "borderline", _enough_values),
+    Rule("on_few_values", "borderline", lambda f: f.distinct >= limit.DISTINCT_IN_GROUP),
     Rule("low_bound", "borderline", lambda f: printed(f.di_low) >= limit.GOOD_DI),
     _NO_LARGE_PILE,
 )

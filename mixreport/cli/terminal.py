@@ -20,6 +20,7 @@ from mixreport.results.assessment import Assessment, Labelled
 from mixreport.results.documents import Intake, Plan, Report, Screen, Simulation
 
 _MOST_ROWS = 15
+_TO_CHECK = {"zeros_block_logs", "missing_code", "zeros_apart", "stray_values", "taken_as_limit"}
 
 
 def _encodable(line: str, stream: Any) -> str:
@@ -82,7 +83,7 @@ def _show_report(report: Report, notices: list[str]) -> None:
         if each.verdict == "not_assessable":
             say(f"Not assessed: {text.heading(each)}. {sentence(each.reason)}")
         for caution in each.cautions:
-            if caution.code in ("zeros", "zeros_block_logs", "missing_code"):
+            if caution.code in _TO_CHECK and caution != each.reason:
                 say(f"Check {text.heading(each)}: {sentence(caution)}")
     say()
     header = ["Marker", *(["DI", "Band", "Recovery"] if labelled else ["DI at least"]), "Verdict", "R check"]

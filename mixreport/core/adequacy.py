@@ -15,6 +15,7 @@ FEWEST_FOR_SPREAD = 5  # fewer values say next to nothing about an SD
 FEWEST_IN_GROUP = 10  # resamples of fewer say little
 SMALLEST_SHARE = 0.05  # about as many stray values as real data have
 ALWAYS_ENOUGH = 50  # so many values are a group in a study of any size
+PILE_EXCESS = 1.5  # a bell curve that is cut into steps does not end on a step so much higher than the next
 NARROW_RATIO = 0.25  # chance seldom gives a few neighbours an SD this far under the others'
 SPIKE_RATIO = 0.01  # a tenth of the narrowest ratio that Lourens et al. simulate
 
@@ -39,10 +40,16 @@ def smallest_component(size: Any, fewest: float, share: float) -> Any:
 
 
 def pile_share(sample: Sample) -> Any:
-    """Each row's share of values tied at its lowest or its highest exact one. A declared limit is no pile."""
-    exact = sample.values if sample.sides is None else np.where(sample.sides == 0, sample.values, np.nan)
-    tied = ((exact == end.reduce(exact, axis=-1, keepdims=True)).sum(axis=-1) for end in (np.fmin, np.fmax))
-    return np.maximum(*tied) / np.maximum((~np.isnan(sample.values)).sum(axis=-1), 1)
+    """Each row's share of values piled at its lowest or its highest exact one.
+
+    A declared limit is no pile, and nor is an end of a coarse scale that has about as many ties as the value beside it.
+    """
+    exact, piles = sample.values if sample.sides is None else np.where(sample.sides == 0, sample.values, np.nan), []
+    for end in (np.fmin, np.fmax):
+        tied = exact == end.reduce(exact, axis=-1, keepdims=True)
+        beside = exact == end.reduce(np.where(tied, np.nan, exact), axis=-1, keepdims=True)
+        piles.append(tied.sum(axis=-1) * (tied.sum(axis=-1) > PILE_EXCESS * beside.sum(axis=-1)))
+    return np.maximum(*piles) / np.maximum((~np.isnan(sample.values)).sum(axis=-1), 1)
 
 
 def failure(status: Status) -> Finding:

@@ -1,5 +1,6 @@
 """What every estimator returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -141,20 +142,24 @@ class Fit:
             findings.append(Finding("grid_edge"))
         return tuple(findings)
 
-    @cached_property
-    def summary(self) -> dict[str, tuple[float, float, float, float]]:
-        """Estimate, SE and 95% limits by parameter, by the delta method."""
+    def errors_of(self, quantities: Callable[[Mixture], dict[str, Array]]) -> dict[str, tuple[float, float]]:
+        """The estimate and standard error of each quantity, by the delta method. `quantities` gets a stack."""
         covariance = np.full((5, 5), np.nan) if self.fits.covariance is None else self.fits.covariance[0]
-        vector, family = self.mixture.vector, self.mixture.family
+        vector = self.mixture.vector
         steps = 1e-4 * np.array([1, *vector[3:], 1, 1])
         shifts = np.concatenate([np.zeros((1, 5)), np.diag(steps), -np.diag(steps)])
         weights, scales = expit(logit(vector[0]) + shifts[:, 0]), vector[3:] * np.exp(shifts[:, 3:])
-        around = Mixture(family, np.column_stack([weights, vector[1:3] + shifts[:, 1:3], scales]))
-        table = {}
+        around = Mixture(self.mixture.family, np.column_stack([weights, vector[1:3] + shifts[:, 1:3], scales]))
         with np.errstate(invalid="ignore", over="ignore"):
-            for name, values in around.quantities.items():
-                estimate, slope = values[0], (values[1:6] - values[6:]) / (2 * steps)
-                error = np.sqrt(slope @ covariance @ slope)
+            slopes = {name: (at[0], (at[1:6] - at[6:]) / (2 * steps)) for name, at in quantities(around).items()}
+            return {name: (value, np.sqrt(slope @ covariance @ slope)) for name, (value, slope) in slopes.items()}
+
+    @cached_property
+    def summary(self) -> dict[str, tuple[float, float, float, float]]:
+        """Estimate, SE and 95% limits by parameter."""
+        table, family = {}, self.mixture.family
+        with np.errstate(invalid="ignore", over="ignore"):
+            for name, (estimate, error) in self.errors_of(lambda mixtures: mixtures.quantities).items():
                 reach = np.array([-_Z95, _Z95]) * error
                 # Limits are set on a scale that keeps weights within 0 and 1, and spreads positive.
                 if name == "weight":

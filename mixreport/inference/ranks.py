@@ -3,23 +3,39 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from mixreport.core import LEFT, RIGHT, Array, Sample
+from mixreport.core import CASE, CONTROL, LEFT, RIGHT, Array, Sample
 from mixreport.results.records import Interval
 
 _FEW_LIMITS = 0.02
 
 
-def at_common_limits(sample: Sample) -> Sample:
-    """The values held within one pair of limits, or groups with different limits would seem to differ.
+def _redistributed(group: Sample) -> Sample:
+    """Each censored value takes the place of one of its group's values beyond it, if there are any (Turnbull 1976)."""
+    values, sides = group.values.copy(), np.zeros(len(group), np.int8) if group.sides is None else group.sides.copy()
+    for side in (LEFT, RIGHT):
+        for bound in np.unique(side * values[sides == side])[::-1]:
+            beyond = np.flatnonzero((side * values > bound) & (sides != -side))
+            if (sides[beyond] == 0).any():
+                beyond, loose = beyond[np.argsort(values[beyond])], (side * values == bound) & (sides == side)
+                taken = beyond[((np.arange(loose.sum()) + 0.5) * len(beyond) / loose.sum()).astype(int)]
+                values[loose], sides[loose] = values[taken], sides[taken]
+    return Sample(values, sides)
 
-    A looser limit that under 2% of the subjects have is not imposed on the rest.
+
+def comparable(sample: Sample) -> list[Array]:
+    """Each group's sorted values, held within one pair of limits, or groups with different limits would seem to differ.
+
+    A limit that a group's own values pass is no such limit, and nor is one that only a few subjects have.
     """
-    values, skipped = sample.values, int(_FEW_LIMITS * len(sample))
+    if sample.sides is None:
+        return sample.groups()
+    groups = [_redistributed(sample[sample.labels == each]) for each in (CONTROL, CASE)]
+    values, skipped = [group.values for group in groups], int(_FEW_LIMITS * len(sample))
     for side, hold in ((LEFT, np.maximum), (RIGHT, np.minimum)):
-        limits = np.sort(side * sample.values[np.broadcast_to(sample.sides == side, len(sample))])
+        limits = np.sort(side * np.concatenate([group.values[group.sides == side] for group in groups]))
         if len(limits) > skipped:
-            values = hold(values, side * limits[skipped])
-    return Sample(values, sample.sides, sample.labels)
+            values = [hold(each, side * limits[skipped]) for each in values]
+    return [np.sort(each) for each in values]
 
 
 def _placements(values: Array, others: Array) -> Array:

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixreport.core import CASE, Array, Family, Mixture, Sample
+from mixreport.core import CASE, NORMAL, Array, Family, Mixture, Sample
+from mixreport.core.parallel import blocks
 from mixreport.estimators.likelihood.labelled import fit_labelled
 from mixreport.estimators.methods import fit_rows
 from mixreport.inference.bootstrap import Refits
@@ -84,6 +85,17 @@ def _resample(
     return Resamples(attempts, Refits.of(attempts.blind, drawn), rows, share)
 
 
+def predicted(sample: Sample, family: Family, resamples: Resamples, seed: int) -> Recovery:
+    """The chance of recovery in a new study, allowing for how little this one knows of the population.
+
+    A new study differs from this one by the errors of both. Resamples of half the size have that doubled variance.
+    """
+    if len(sample) // 2 >= resamples.refits.size:
+        return resamples.recovery
+    count, size = len(resamples.rows), len(sample) // 2
+    return replicate(_resample, count, size, (seed, Stream.halve), sample, resamples.share, family).recovery
+
+
 def resample(sample: Sample, family: Family, share: float, count: int, seed: int) -> Resamples:
     """The sample must be sorted by label."""
     size = bounded_size(len(sample), share)
@@ -96,3 +108,8 @@ def summarise(attempts: Attempts, size: int, share: float) -> Recovery:
     smoothed = (hits + 0.5) / (count + 1)
     error, failures = np.sqrt(smoothed * (1 - smoothed) / count), int((~attempts.blind.found).sum())
     return Recovery(value=hits / count, error=error, attempts=count, failures=failures, size=size, share=share)
+
+
+def groups_in(sample: Sample, rows: Array) -> Mixture:
+    """The labelled normal estimates of each resample, with no blind fit."""
+    return Mixture.joined([fit_labelled(sample[rows[block]], NORMAL).mixture for block in blocks(*rows.shape)])

@@ -19,6 +19,7 @@ class Stream(IntEnum):
     resample = 1
     shuffle = 2
     simulate = 3
+    halve = 4
 
 
 def joined(parts: Sequence[Any]) -> Any:
@@ -51,8 +52,11 @@ def bounded_size(size: int, share: float = 0.5) -> int:
     return min(size, max(USUAL_RESAMPLE, min(LARGEST_RESAMPLE, round(RARE_GROUP / min(share, 1 - share)))))
 
 
-def percentiles(draws: Array, around: float = 0.0, shrink: float = 1.0) -> tuple[float, float]:
-    """The middle 95% of the finite draws, pulled towards `around` where replicates were smaller than the data."""
+def percentiles(draws: Array, around: float, shrink: float) -> tuple[float, float]:
+    """The middle 95% of the finite draws, pulled towards `around` where replicates were smaller than the data.
+
+    It reaches at least that far: where most replicates find other optima, the estimate is still a possible value.
+    """
     finite = draws[np.isfinite(draws)]
     low, high = np.quantile(finite, [0.025, 0.975]) if len(finite) >= FEWEST_DRAWS else (np.nan, np.nan)
-    return around + (low - around) * shrink, around + (high - around) * shrink
+    return around + np.minimum(low - around, 0) * shrink, around + np.maximum(high - around, 0) * shrink

@@ -1,14 +1,15 @@
-"""Cross-checking an EM fit against R's mixtools, in a way that can fail."""
+"""Cross-checking an EM fit against R, in a way that can fail."""
 
 import numpy as np
 
-from mixreport.core import NORMAL, Array, Fit, Mixture, Sample, Status
+from mixreport.core import Fit, Mixture, Sample, Status
 from mixreport.core.mixture import PARAMETERS
 from mixreport.estimators.methods import fit_one
 from mixreport.estimators.search.spikes import are_spikes
 from mixreport.estimators.search.starts import first_starts
 from mixreport.findings import Finding
-from mixreport.rbridge.mixtools import normalmix_em
+from mixreport.inference.bootstrap import in_fixed_order
+from mixreport.rbridge.mixtools import fit_in_r, mixtools_can_fit
 from mixreport.rbridge.session import RFailed, RSession, RUnavailable
 from mixreport.results.assessment import Compared, RCheck
 from mixreport.thresholds import LOGLIK_TOLERANCE, PARAMETER_TOLERANCE
@@ -20,8 +21,8 @@ MOST_CONFIRMED = 100_000  # starting at our answer is quick
 
 
 def side_by_side(ours: Mixture, loglik: float, theirs: Mixture, their_loglik: float) -> dict[str, Compared]:
-    """Two normal mixtures, with R's components matched to ours."""
-    mine, other = [*ours.params.values(), loglik], [*theirs.matched(ours).params.values(), their_loglik]
+    """Two mixtures on their axis, with R's components matched to ours."""
+    mine, other = [*ours.on_axis.params.values(), loglik], [*theirs.matched(ours).on_axis.params.values(), their_loglik]
     tolerances = [*PARAMETER_TOLERANCE * np.hstack([0.5, ours.scales, ours.scales]), LOGLIK_TOLERANCE]
     return {
         name: Compared(ours=float(first), theirs=float(second), difference=float(second - first), tolerance=allowed)
@@ -33,28 +34,35 @@ def alike(table: dict[str, Compared]) -> bool:
     return all(row.difference is not None and abs(row.difference) <= (row.tolerance or 0) for row in table.values())
 
 
+def better_start(check: RCheck, em: Fit) -> Mixture | None:
+    """R's fit, if it is better than ours."""
+    if check.detail[0].code not in ("r_higher", "r_fits_alone"):
+        return None
+    return Mixture.of(em.mixture.family, *(check.table[name].theirs for name in PARAMETERS))
+
+
 def cross_check(session: RSession, em: Fit, seed: int) -> RCheck:
     """Check a blind EM fit, on its family's axis. Nothing that goes wrong with R reads as agreement."""
-    family = em.mixture.family
-    if not family.normal_on_axis:
-        return RCheck(status="not_run", detail=[Finding.of("r_wrong_family", family=family.label)])
-    if em.sample.sides is not None:
-        return RCheck(status="not_run", detail=[Finding.of("not_censored", program="mixtools")])
-    values = np.sort(family.to_axis(em.sample.values))
-    ours, loglik = em.mixture.on_axis, em.loglik + (values.sum() if family.logged else 0)
-    whole, extent = len(values) <= MOST_SEARCHED, {"size": len(values), "logs": family.logged}
-    scope = [Finding.of("r_scope", part=None if whole else PART, own_starts=OWN_STARTS, **extent)]
+    sample, ours, loglik = em.sample[in_fixed_order(em.sample)], em.mixture, em.loglik
+    by_mixtools = mixtools_can_fit(sample, ours.family)
+    # optim takes its derivatives by differences, which makes it the slower.
+    most_searched, part_size = (MOST_SEARCHED, PART) if by_mixtools else (PART, PART // 2)
+    whole, extent = em.n <= most_searched, {"size": em.n, "logs": ours.family.logged}
+    scope = [Finding.of("r_scope", part=None if whole else part_size, own_starts=OWN_STARTS * by_mixtools, **extent)]
     try:
         if whole:
-            return compare_with_r(session, values, ours, loglik, seed).model_copy(update={"scope": scope})
-        part = values[((np.arange(PART) + 0.5) * len(values) / PART).astype(int)]
-        refit = fit_one(Sample(part), "em", NORMAL).matched(ours)
-        check = compare_with_r(session, part, refit.mixture, refit.loglik, seed)
-        if check.status != "agree" or len(values) > MOST_CONFIRMED:
+            return compare_with_r(session, sample, ours, loglik, seed).model_copy(update={"scope": scope})
+        part = sample[((np.arange(part_size) + 0.5) * em.n / part_size).astype(int)]
+        refit = max(
+            (fit_one(part, "em", ours.family, start=start) for start in (None, ours if ours.found else None)),
+            key=lambda fit: np.nan_to_num(fit.loglik, nan=-np.inf),
+        )
+        check = compare_with_r(session, part, refit.matched(ours).mixture, refit.loglik, seed)
+        if check.status != "agree" or em.n > MOST_CONFIRMED:
             return check.model_copy(update={"scope": scope})
         if not ours.found:
             return RCheck(status="differ", detail=[Finding("r_only_part")])
-        run = normalmix_em(session, values, ours[None], 0, 0)
+        run = fit_in_r(session, sample, ours[None], 0, 0)
     except RUnavailable as error:
         return RCheck(status="not_run", detail=[Finding.of("r_missing", problem=error.problem, cure=error.cure)])
     except RFailed as error:
@@ -65,11 +73,11 @@ def cross_check(session: RSession, em: Fit, seed: int) -> RCheck:
     return RCheck(status="differ", detail=[Finding("r_moved_away")], scope=scope, table=table)
 
 
-def compare_with_r(session: RSession, values: Array, ours: Mixture, loglik: float, seed: int) -> RCheck:
-    """`ours` is a normal mixture, NaN if our fit failed."""
-    have_fit, starts = bool(ours.found), first_starts(values, NORMAL)
-    runs = normalmix_em(session, values, Mixture.joined([ours[None], starts]) if have_fit else starts, OWN_STARTS, seed)
-    spiky = are_spikes(values, runs.mixture)
+def compare_with_r(session: RSession, sample: Sample, ours: Mixture, loglik: float, seed: int) -> RCheck:
+    """`ours` is NaN if our fit failed."""
+    have_fit, starts = bool(ours.found), first_starts(sample, ours.family)
+    runs = fit_in_r(session, sample, Mixture.joined([ours[None], starts]) if have_fit else starts, OWN_STARTS, seed)
+    spiky = are_spikes(sample, runs.mixture)
     independent = np.arange(len(spiky)) >= have_fit
     usable = np.flatnonzero(independent & ~spiky & np.isfinite(runs.loglik) & (have_fit | runs.converged))
     best = usable[runs.loglik[usable].argmax()] if len(usable) else 0

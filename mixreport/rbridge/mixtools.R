@@ -19,6 +19,12 @@ fit_all <- function(x, starts, plan, text) {
   as.numeric(c(given, unlist(replicate(plan[1], run_once(x, maxrestarts = 2)))))
 }
 
+# `marked` holds the values, then their sides.
+optim_all <- function(marked, starts, unused, standard) {
+  marked <- matrix(marked, ncol = 2)
+  as.numeric(apply(matrix(starts, 5), 2, run_optim, marked[, 1], marked[, 2], standard == "gumbel"))
+}
+
 save_fit <- function(x, fit, unused, path) {
   lambda <- c(1 - fit[1], fit[1])
   terms <- sapply(1:2, function(k) log(lambda[k]) + dnorm(x, fit[1 + k], fit[3 + k], log = TRUE))

@@ -21,7 +21,7 @@ def _as_in_file(observations: Observations, name: str) -> bool:
 def replay(observations: Observations, roster: Roster, assessments: list[Assessment], exported: str | None) -> Replay:
     """The data file itself where read.csv sees just what we saw; else the exported table, whose MD5 is `exported`."""
     groups, names = observations.cohort.groups, dict.fromkeys(each.about.marker for each in assessments)
-    checked = {each.about.marker for each in assessments if each.kind != "not_assessable" and not each.about.censored}
+    checked = {each.about.marker for each in assessments if each.kind != "not_assessable" and not each.about.declared}
     strata = {
         name: each.stratum.conditions
         for name, each in roster.strata.items()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mixreport.report.rule import rule_of
-from mixreport.report.text import VERDICTS, counted, heading, percent, short, wrong_per_100
+from mixreport.report.text import VERDICTS, counted, heading, percent, short, significant, wrong_per_100
 from mixreport.report.wording import ON_PAGE_ONE, sentence
 from mixreport.results.assessment import Assessment, Labelled, Unlabelled
 from mixreport.results.documents import Report, Screen
@@ -95,12 +95,28 @@ def _places(assessments: list[Assessment]) -> str:
         f"would miss {wrong_per_100(rule.sensitivity.value)} of 100 cases and raise a false alarm in "
         f"{wrong_per_100(rule.specificity.value)} of 100 controls."
     )
-    if not (rule.stable and (condition := rule_of(best).condition)):
-        return f"No stable cut-off was found for {heading(best)}: it changes from try to try. On average it {errors}"
+    if not (condition := rule_of(best).condition):
+        return f"No cut-off that the data support was found for {heading(best)}."
     text = f"Calling a case anyone with {heading(best)} {condition} {errors}"
     if rule.ppv is not None:
         text += f" Of the people it calls cases, {percent(rule.ppv)} really would be cases."
+    if not rule.stable:
+        return f"No stable cut-off was found: it changes from try to try. {text}"
     return text if best.verdict == "feasible" else f"{text} That cut-off is not shown to be reliable."
+
+
+def _divides(best: Assessment) -> str:
+    unmeasured = "How often it would place someone wrongly cannot be measured without known labels."
+    if not isinstance(best, Unlabelled) or best.division is None:
+        return unmeasured
+    share, cutoff = best.division.share, best.division.cutoff
+    text = f"By {heading(best)}, {percent(share.value)} of the subjects are in the higher group "
+    text += f"({percent(share.low)} to {percent(share.high)})."
+    if cutoff.value is not None:
+        value, low, high = (significant(each, 3) for each in (cutoff.value, cutoff.low, cutoff.high))
+        text += f" It begins at about {' '.join(filter(None, [value, best.about.unit]))} ({low} to {high})."
+    doubts = [sentence(each) for each in best.cautions if each.code == "scale_matters"]
+    return " ".join([text, *doubts, unmeasured])
 
 
 def _action(assessments: list[Assessment], labelled: bool) -> str:
@@ -124,7 +140,7 @@ def _r_check(assessments: list[Assessment]) -> str:
     if counts["not_run"] == len(checks):
         cause = (checks or [assessments[0].r_check])[0].detail[0]
         return f"The fits were not cross-checked in R. {cause.values.get('problem') or sentence(cause)}"
-    text = f"An independent program (mixtools in R) agrees with {counts['agree']} of {counted(len(checks), 'fit')}"
+    text = f"An independent program (R) agrees with {counts['agree']} of {counted(len(checks), 'fit')}"
     if counts["differ"]:
         text += f", and differs on {counts['differ']}"
     if unchecked := counts["r_failed"] + counts["not_run"]:
@@ -171,7 +187,7 @@ def headline(report: Report) -> Headline:
     return Headline(
         question=report.question or question,
         finds=_finds(assessments, noun),
-        places=_places(assessments) if groups else "This cannot be measured without known labels.",
+        places=_places(assessments) if groups else _divides(assessments[0]),
         action=_action(assessments, groups is not None),
         notes=notes,
         r_check=_r_check(assessments),

@@ -15,17 +15,25 @@ def _rows(conditions: list[Condition] | None) -> list[dict[str, Any]] | None:
 
 def _reported(report: Report, each: Assessment) -> dict[str, Any]:
     about, entry = each.about, dict[str, Any](name=heading(each))
-    if isinstance(each, NotAssessable) or about.censored:
-        why = "censored values, which mixtools cannot use" if about.censored else "the report could not assess it"
-        return entry | {"skip": why}
+    if isinstance(each, NotAssessable) or about.declared:
+        return entry | {
+            "skip": "the report could not assess it"
+            if isinstance(each, NotAssessable)
+            else "values with declared limits"
+        }
     fitting, names = each.fitting, each.fitting.parameter_names
     entry |= {"column": report.replay.columns[about.marker], "rows": _rows(report.replay.strata[about.stratum])}
-    entry |= {"family": fitting.family, "n": about.counts.total}
+    entry |= {
+        "family": fitting.family,
+        "n": about.counts.total,
+        "strays": list(about.strays),
+        "piled": list(about.piled),
+    }
     if isinstance(each, Labelled) and (known := fitting.estimate("labelled")):
         entry |= {"n": [about.counts.control, about.counts.case], "di_raw": each.separation.di_raw.value}
         entry |= {"di": each.separation.di.value, "groups": [known.values[name] for name in names[1:]]}
     if em := fitting.estimate("em"):
-        entry |= {"em": [em.values[name] for name in names], "loglik": em.loglik, "r_check": each.r_check.status}
+        entry |= {"em": [em.values[name] for name in names], "loglik": em.loglik}
     return entry
 
 

@@ -15,7 +15,7 @@ class Worded(NamedTuple):
 
 def _shown(cutoff: Cutoff, unit: str | None) -> str:
     """Enough digits to place a cut-off to a hundredth of the narrower component's spread."""
-    number = f"{cutoff.value:.5g}"
+    number = f"{cutoff.value:.12g}"
     if cutoff.resolution and 1e-7 < cutoff.resolution < 1e12 and abs(cutoff.value) < 1e15:
         decimals = 2 - math.floor(math.log10(cutoff.resolution))
         number = f"{round(cutoff.value, decimals):,.{max(decimals, 0)}f}"
@@ -31,12 +31,11 @@ def rule_of(assessment: Labelled | Unlabelled) -> Worded:
     kept, who = classifier.cutoffs, "a case" if labelled else "component 2"
     if not kept:
         called = "everyone" if classifier.lowest_are_cases else "no one"
-        return Worded(f"There is no cut-off: the fit calls {called} {who}.", "")
+        supported = " that the data support" if classifier.dropped else ""
+        return Worded(f"There is no cut-off{supported}: the fit calls {called} {who}.", "")
     sides = (f"{'above' if each.upwards else 'below'} {_shown(each, unit)}" for each in kept)
     condition = (" and " if kept[0].upwards else " or ").join(sides)
     text = f"The fit calls {who} any value {condition}."
-    if not kept[0].supported:
-        text += " That is out in a tail that the data do not support."
     for other in classifier.dropped:
         where = f", {_shown(other, unit)}, is out in a tail" if other.beyond else " lies beyond every value, in a tail"
         text += f" Its other cut-off{where} that the data do not support."

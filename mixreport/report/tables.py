@@ -14,8 +14,9 @@ from mixreport.results.records import Interval
 _SUMMARY_COLUMNS = """
     marker stratum n n_control n_case n_unlabelled n_missing n_censored di_raw transform family di di_low di_high
     di_chance di_free hosmer_h nityasuddhi_d auc auc_low auc_high direction band driver method recovery
-    recovery_mc_error sensitivity specificity prevalence ppv npv rule rule_stable phi_cc phi_cc_low phi_cc_high
-    p_two_groups di_fitted_low bic_normal bic_lognormal bic_weibull verdict reason cautions r_check r_detail
+    recovery_mc_error recovery_predicted sensitivity specificity prevalence ppv npv rule rule_stable
+    phi_cc phi_cc_low phi_cc_high share share_low share_high cutoff cutoff_low cutoff_high p_two_groups di_fitted_low
+    bic_normal bic_lognormal bic_weibull verdict reason cautions r_check r_detail
 """
 _ESTIMATE_COLUMNS = (
     "marker stratum family method status parameter estimate se low high bootstrap_low bootstrap_high loglik note"
@@ -30,6 +31,7 @@ def _of_known_groups(each: Labelled) -> dict[str, Any]:
     separation, accuracy, recovery = each.separation, each.accuracy, each.recovery
     row = dict(separation) | _with_limits("di", separation.di) | _with_limits("auc", separation.auc)
     row |= {"di_raw": separation.di_raw.value, "recovery": recovery.value, "recovery_mc_error": recovery.error}
+    row["recovery_predicted"] = each.recovery_predicted and each.recovery_predicted.value
     if accuracy is not None:
         row |= {"sensitivity": accuracy.sensitivity.value, "specificity": accuracy.specificity.value}
         row |= {"prevalence": recovery.share, "ppv": accuracy.ppv, "npv": accuracy.npv}
@@ -59,6 +61,8 @@ def _summary_row(each: Assessment, labelled: bool) -> dict[str, Any]:
     row |= dict(each.fitting) | _with_limits("phi_cc", each.fitting.phi_cc) | {"rule": rule_of(each).text or None}
     row |= {f"bic_{family}": bic for family, bic in each.fitting.bic.items()}
     if isinstance(each, Unlabelled):
+        if each.division is not None:
+            row |= _with_limits("share", each.division.share) | _with_limits("cutoff", each.division.cutoff)
         return row | {"p_two_groups": each.evidence.p_value, "di_fitted_low": each.evidence.di_fitted_low}
     return row | _of_known_groups(each)
 

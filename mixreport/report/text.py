@@ -14,6 +14,7 @@ SIGNS = {"feasible": "●", "borderline": "◐", "not_feasible": "○", "not_ass
 VERDICTS = {verdict: verdict.replace("_", " ").capitalize() for verdict in SIGNS}
 R_STATUS = {"agree": "Agrees", "differ": "Differs", "r_failed": "R failed", "not_run": "Not cross-checked"}
 FAMILIES = {"normal": "normal", "lognormal": "log-normal", "weibull": "Weibull"}
+TRANSFORMS = {"none": "raw values", "root": "square roots", "log": "logs"}
 SCALES = {"normal": "raw values", "lognormal": "logs", "weibull": "Weibull"}
 _PARAMETERS = {"sd": "SD", "meanlog": "Log mean", "sdlog": "Log SD", "var": "Variance"}
 _LONG_WORD = re.compile(r"(?<!\S)(?!data:image/svg)\S{200,}")

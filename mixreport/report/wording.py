@@ -7,7 +7,7 @@ from typing import Any
 
 from mixreport.errors import listing
 from mixreport.findings import Finding
-from mixreport.report.text import BLANK, counted, percent, short
+from mixreport.report.text import BLANK, TRANSFORMS, counted, percent, short, significant
 
 # A format string over a finding's values, or a function of them that gives one.
 Wording = str | Callable[..., str]
@@ -50,6 +50,18 @@ def _outliers(count: int, di: float | None, without: float) -> str:
     return f"{opening} None was removed; check them."
 
 
+def _numbers(values: list[float]) -> str:
+    return " and ".join(f"{value:.12g}" for value in values)
+
+
+def _scale_matters(scales: list[str], shares: list[float], cutoffs: list[float | None]) -> str:
+    answers = zip(scales, shares, cutoffs, strict=True)
+    each = (
+        f"{percent(share)} above {significant(cutoff, 3)} on {TRANSFORMS[scale]}" for scale, share, cutoff in answers
+    )
+    return f"The scale changes the answer: the higher group is {'; '.join(each)}. The intervals span all of these."
+
+
 def _outside_paper(size: int | None, share: float | None, family: str | None, **_: Any) -> str:
     weibull = "the groups are {family}, and its bands were derived for normal groups"
     ways = compress(["n is {size:,}", "cases are {share:.0%}", weibull], [size, share, family])
@@ -63,9 +75,13 @@ def _size_needed(size: int | None, chance: float, **_: Any) -> str:
     ) + goal
 
 
-def _r_scope(part: int | None, logs: bool, **_: Any) -> str:
+def _r_scope(part: int | None, logs: bool, own_starts: int, **_: Any) -> str:
     values = f"{{size:,}} {'logs' if logs else 'values'}"
     on = f"{{part:,}} of the {values}, evenly spaced in rank and refitted by both programs" if part else f"all {values}"
+    if not own_starts:
+        return (
+            f"mixtools cannot fit this, so R's optim maximised the likelihood of {on}, from our starts and our answer."
+        )
     return f"normalmixEM on {on}, from our starts, {{own_starts}} of its own, and our answer."
 
 
@@ -174,6 +190,8 @@ _VERDICTS: dict[str, Wording] = {
         ("All values are equal." if distinct == 1 and not censored else "Only {distinct} distinct measured values.")
         + " A mixture needs a measurement with at least {fewest}."
     ),
+    "too_coarse": "The values are rounded too coarsely to tell: {share:.0%} share one of {distinct} values, and no "
+    "curves can be fitted to that. Use values with more digits, if there are any.",
     "constant_group": "All values in one group are equal, so it has no spread to estimate.",
     "no_group_fit": "A group's mean and SD cannot be estimated: too few of its values are exact and distinct.",
     "needs_positive": lambda column, count, **_: (
@@ -191,11 +209,18 @@ _VERDICTS: dict[str, Wording] = {
     "small_group": "One group has only {smaller_group:.0f} subjects, too few to rely on.",
     "unreliable": "Without labels, the groups were found in {recovery:.0%} of tries, which is not reliable.",
     "own_fit_missed": "Most resamples found the groups, but the blind fit of the study itself did not.",
+    "may_not_repeat": "The groups were found in {recovery:.0%} of tries, but this study is too small to promise that: "
+    "for a new one, expect about {predicted:.0%}.",
+    "group_misplaced": "The blind fit puts most of one group with the other: only {placed:.0%} of it is placed "
+    "rightly.",
     "shape_doubt": "DI {di:.2f} leans on skew or extreme values; with no shape assumed it is {di_free:.2f}.",
     "uncertain": "DI {di:.2f} is too uncertain: it could be as low as {di_low:.2f}, and chance alone reaches "
     "{di_chance:.2f}.",
     "pile": "{pile:.0%} of the values are piled at one end, which a blind fit can take for a group.",
     "two_groups": "Two components fit clearly better than any single group tried, with a DI of at least {di_low:.2f}.",
+    "three_groups": "Three groups fit clearly better than two, so any split into two would merge two of them.",
+    "merges_groups": "There are three groups, and one of two components would merge two of them.",
+    "on_few_values": "One component has only {distinct} distinct measured values: it may be a heap or a limit.",
     "one_group": "The values are consistent with a single group.",
     "no_fit": "No two-group fit exists: it collapses onto a few or tied values.",
     "one_shape": "One group that is {best_shape} describes the values better than two groups do.",
@@ -206,18 +231,36 @@ _VERDICTS: dict[str, Wording] = {
     "low_bound": "There are signs of two groups, but their DI could be as low as {di_low:.2f}.",
 }
 _CAUTIONS: dict[str, Wording] = {
-    "zeros": "{count:,} values ({share:.0%}) are exactly zero, and were used as measurements. A blind fit can take "
-    "them "
-    "for a group. If zero stands for missing, rerun with --missing '{marker}=0'; if for below detection, declare "
-    "--floor.",
-    "missing_code": "The value {value:g} looks like a code for missing, but was used. If it is one, rerun with "
-    "--missing {value:g}.",
+    "zeros_apart": "{count:,} values ({share:.0%}) are exactly zero, far from the rest. If zero stands for missing, "
+    "add "
+    "--missing '{marker}=0'; if for below detection, --floor '{marker}=LIMIT'; if it is measured, --as-measured "
+    "'{marker}'.",
+    "missing_code": lambda values, **_: (
+        f"{{count:,}} values ({{share:.0%}}) are piled at {_numbers(values)}, apart from the rest, as codes would be. "
+        f"If "
+        f"they stand for missing, add {' '.join(f'--missing {value:.12g}' for value in values)}; if they are "
+        "measured, add --as-measured '{marker}'."
+    ),
+    "stray_values": lambda values, count, **_: (
+        f"Left out: {counted(count, 'value')} of {_numbers(values)}, apart from the rest, as a code for missing "
+        "would be. To use every value, add --as-measured '{marker}'."
+    ),
+    "taken_as_limit": lambda values, below, **_: (
+        f"{{count:,}} values ({{share:.0%}}) are piled at {_numbers(values)}, and were taken as "
+        f"{'below' if below else 'above'} a "
+        f"limit of measurement. If you know the limit, declare it with --{'floor' if below else 'ceiling'}. If they "
+        f"stand for missing, add --missing '{{marker}}={values[0]:.12g}'; if they are measured, --as-measured "
+        f"'{{marker}}'."
+    ),
+    "raised_for_logs": "Zeros or small negatives, which count as the lowest positive value so as to take logs: "
+    "{count:,}.",
+    "scale_matters": _scale_matters,
     "floor": _piled("floor"),
     "ceiling": _piled("ceiling"),
     "ties": "The values are heavily tied ({distinct:,} distinct; {share:.0%} share one value). Smooth curves describe "
     "them roughly, and a blind fit may collapse onto one value.",
     "censored": "Known only as beyond a limit: {count:,} of {size:,} values. DI and EM allow for that by assuming the "
-    "curves continue past the limit. The plot, the AUC and the distribution-free DI take them at the limit.",
+    "curves continue past the limit. The plot shows them at the limit.",
     "skew": lambda effect, **_: (
         "The groups are skewed (average skewness {skew:.1f}), so DI assumes the wrong shape. It "
         f"{('is close to', 'overstates', 'understates')[effect]} the distribution-free DI of {{di_free:.2f}}. A blind "
@@ -275,7 +318,7 @@ _R: dict[str, Wording] = {
     "r_off": "The R check was switched off.",
     "r_missing": "{problem} {cure}",
     "r_error": "{error}",
-    "r_wrong_family": "mixtools' normalmixEM cannot fit {family} components.",
+    "r_led_the_way": "R found a higher optimum than our own starts did, so our fit was climbed again from there.",
     "r_scope": _r_scope,
     "r_table": lambda logs, **_: (
         f"The table is for all {{size:,}} {'logs' if logs else 'values'}, with R started at our answer."
@@ -345,6 +388,14 @@ RULES = {
         "Blind EM on the study itself (reweighted to any prevalence given) recovers the groups",
         "mixreport: the cut-offs come from that fit",
     ),
+    "may_not_repeat": (
+        "It also does so in {reliable_recovery:.0%} of resamples of half the size",
+        "mixreport: a new study adds its own error to this one's",
+    ),
+    "group_misplaced": (
+        "The fit's rule places most of each group rightly",
+        "mixreport: else it has not found that group",
+    ),
     "shape_doubt": (
         "The distribution-free DI is at least {free_di:.2f}",
         "mixreport: within 0.10 of the paper's limit",
@@ -353,6 +404,15 @@ RULES = {
     "pile": (
         "Under {large_pile:.0%} of the values are tied at the lowest or the highest value",
         "mixreport: ties make false components",
+    ),
+    "three_groups": (
+        "Three components, each with a peak of its own and a DI of {groups_apart_di:.2f} from the next, do not beat "
+        "two by {better_bic} in BIC",
+        "mixreport: a merger is no group",
+    ),
+    "on_few_values": (
+        "Each component has {distinct_in_group} distinct measured values or more",
+        "mixreport: a heap is no group",
     ),
     "one_group": ("The EM-test rejects one group at p < {two_groups_p}", "Chen & Li 2009"),
     "no_fit": ("The blind fit converges", "mixreport"),
@@ -384,6 +444,9 @@ RULES = {
 ON_PAGE_ONE = {"cells_without_values"}
 # Cautions that can change what a reader should do, in the few words that page 1 has room for.
 FLAGS = {
+    "taken_as_limit": "a pile of values was taken for a limit of measurement",
+    "stray_values": "a stray value was left out",
+    "scale_matters": "the scale changes the answer",
     "zeros": "zeros may be missing values",
     "zeros_block_logs": "zeros may have lowered the verdict",
     "missing_code": "a missing code may be in the data",

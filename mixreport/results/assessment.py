@@ -12,7 +12,10 @@ Band = Literal["excellent", "good", "caution", "poor"]
 
 
 class About(Record):
-    """What was assessed, and on how many subjects. `score` is how observations became its values."""
+    """What was assessed, and on how many subjects. `score` is how observations became its values.
+
+    `strays` and `piled` count the distinct values, at the bottom and at the top, that were left out or censored.
+    """
 
     marker: str
     label: str
@@ -22,6 +25,13 @@ class About(Record):
     counts: Counts
     missing: Counts
     censored: int
+    strays: tuple[int, int] = (0, 0)
+    piled: tuple[int, int] = (0, 0)
+    undeclared: int = 0  # of the censored values, those in such piles
+
+    @property
+    def declared(self) -> int:
+        return self.censored - self.undeclared
 
 
 class Parameter(Interval):
@@ -93,9 +103,9 @@ class Classifier(Record):
 
 
 class Accuracy(Record):
-    """A classifier's rates out of bag, over the `resamples` whose fit converged.
+    """A classifier's `own_rates` in the study, and the same less what rules lose on subjects whom they did not see.
 
-    `own_rates` are its very own sensitivity and specificity in the study. It is `stable` if those agree.
+    It is `stable` if the rules of the `resamples` whose fit converged do about as well on those.
     """
 
     sensitivity: Interval
@@ -121,6 +131,25 @@ class Trial(Record):
     rmse: Number
 
 
+class Model(Record):
+    """The best fit of so many normal components. Without a `loglik`, there is none but spikes."""
+
+    components: int
+    equal_sds: bool
+    loglik: Number
+    bic: Number
+    weights: list[float]
+    means: list[float]
+    sds: list[float]
+
+
+class Division(Record):
+    """The higher group's share, and the cut-off between the groups."""
+
+    share: Interval
+    cutoff: Interval
+
+
 class Evidence(Record):
     """What unlabelled values say for two groups. `gains` are log-likelihoods over each single shape."""
 
@@ -132,6 +161,7 @@ class Evidence(Record):
     di_fitted_low: Number
     resamples: int
     failures: int
+    models: list[Model] = []
 
 
 class Separation(Record):
@@ -183,9 +213,13 @@ class NotAssessable(Judged):
 
 
 class Unlabelled(Judged):
+    """The intervals of `division` span those of every scale in `by_scale`. There is none without two groups."""
+
     kind: Literal["unlabelled"] = "unlabelled"
     fitting: Fitting
     evidence: Evidence
+    division: Division | None = None
+    by_scale: dict[str, Division] = {}
 
 
 class Labelled(Judged):
@@ -196,6 +230,7 @@ class Labelled(Judged):
     separation: Separation
     recovery: Recovery
     recovery_in_study: Recovery | None
+    recovery_predicted: Recovery | None = None  # for a new study; worked out only where `recovery` is high
     recovered: bool
     separates_only: bool
     accuracy: Accuracy | None

@@ -50,7 +50,7 @@ def values_to_compare(observations: Observations, spec: Spec, stratum: str | Non
     observations.unreadable(roster.used)
     sample = apply_score(
         score, observations, roster.strata[pick_stratum(list(roster.strata), stratum)], [], spec
-    ).sample
+    ).recorded
     if sample.sides is not None or len(sample) < FEWEST_VALUES:
         raise InputError(f"{score.name!r} needs {FEWEST_VALUES} values or more, none censored, to be compared with R.")
     return sample.values
@@ -79,7 +79,7 @@ def _cause(values: Array, ours: Fit, theirs: Mixture, loglik: float) -> str:
     if alike(side_by_side(ours.mixture, ours.loglik, theirs, loglik)):
         return "swapped" if theirs.mismatched(ours.mixture) else "agree"
     for cause, applies in (
-        ("spike", are_spikes(values, theirs[None])[0]),
+        ("spike", are_spikes(Sample(values), theirs[None])[0]),
         ("ours_failed", not ours.converged),
         ("equal_variances", np.ptp(theirs.scales) == 0),
         ("equal_means", np.ptp(theirs.locations) == 0),

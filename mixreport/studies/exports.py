@@ -1,16 +1,18 @@
 """Files with a row per subject, made only on request."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from mixreport.assess.classifier import probabilities
 from mixreport.assess.marker import Assessed
+from mixreport.core import FAMILIES
 from mixreport.rbridge.mixtools import as_rds
 from mixreport.rbridge.session import RSession
 from mixreport.read.observations.reader import Observations
-from mixreport.results.assessment import Assessment, NotAssessable
+from mixreport.results.assessment import NotAssessable
 from mixreport.scores import Score
 from mixreport.scores.subjects import Roster, Subjects
 
@@ -34,18 +36,22 @@ def analysed_table(observations: Observations, roster: Roster, scores: list[Scor
 
 
 def subject_table(
-    observations: Observations, roster: Roster, scores: list[Score], assessments: list[Assessment]
+    observations: Observations, roster: Roster, scores: list[Score], assessed: list[Assessed]
 ) -> pd.DataFrame:
     """Each subject's probability of being a case (of component 2, without labels), by each report's classifier."""
     parts, named = [], {score.name: score for score in scores}
-    for each in assessments:
-        subjects = roster.strata[each.about.stratum]
+    for each, scored, _ in assessed:
+        subjects, probability = roster.strata[each.about.stratum], np.full(len(scored.everyone), np.nan)
         sample, table = named[each.about.marker].of(observations, subjects), _subjects(observations, subjects)
         table.insert(0, "marker", each.about.marker)
         if observations.cohort.id_column is not None:
             table.insert(2, "id", observations.cohort.id_column.ids[subjects.rows])
-        classifier = None if isinstance(each, NotAssessable) else each.fitting.classifier
-        probability = np.nan if classifier is None else probabilities(classifier, sample)
+        if not isinstance(each, NotAssessable) and (classifier := each.fitting.classifier):
+            # A pile is placed by its recorded value, as a reader of the rule would place it.
+            values = np.where(np.isnan(scored.everyone.values), np.nan, sample.values)
+            if FAMILIES[classifier.family].logged:
+                values = np.where(values <= 0, np.nanmin(values[values > 0]), values)
+            probability = probabilities(classifier, replace(sample, values=values))
         parts.append(table.assign(value=sample.values, probability=probability))
     return pd.concat(parts, ignore_index=True)
 
@@ -53,7 +59,7 @@ def subject_table(
 def rds_files(session: RSession, assessed: list[Assessed]) -> dict[str, bytes]:
     """A mixEM object for each converged, uncensored fit of normal components (on logs where analysed so)."""
     files = {}
-    for number, (assessment, em) in enumerate(assessed, 1):
+    for number, (assessment, _, em) in enumerate(assessed, 1):
         if em is not None and em.converged and em.sample.sides is None and (family := em.mixture.family).normal_on_axis:
             words = [assessment.about.marker, assessment.about.stratum.removeprefix("all"), "log" * family.logged]
             slug = re.sub(r"[^A-Za-z0-9]+", "-", " ".join(words)).strip("-")[:80]

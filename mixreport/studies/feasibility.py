@@ -10,11 +10,11 @@ import numpy as np
 from mixreport.assess import covariates, verdict
 from mixreport.assess.marker import Assessed, assess
 from mixreport.assess.scored import apply_score
-from mixreport.core import Fit, Workers
+from mixreport.core import Workers
 from mixreport.errors import InputError, SetupError
 from mixreport.findings import Finding
 from mixreport.inference.disparity import change
-from mixreport.rbridge.check import cross_check
+from mixreport.rbridge.check import better_start, cross_check
 from mixreport.rbridge.replay import replay
 from mixreport.rbridge.session import RSession
 from mixreport.read.observations.reader import Observations
@@ -56,9 +56,11 @@ def run_report(
     assessments = [each.assessment for each in assessed]
     if all(each.reason.code == "needs_positive" for each in assessments):
         raise InputError(assessments[0].reason.message)
+    if spec.require_r:
+        _require_checks(assessed)
     files = exports.rds_files(session, assessed) if session is not None and spec.export_rds else {}
     if spec.export_subjects:
-        files["subject-probabilities.csv"] = as_csv(exports.subject_table(observations, roster, scores, assessments))
+        files["subject-probabilities.csv"] = as_csv(exports.subject_table(observations, roster, scores, assessed))
     exported = None
     if spec.export_data:
         files["analysed-data.csv"] = content = as_csv(exports.analysed_table(observations, roster, scores))
@@ -84,27 +86,38 @@ def run_report(
     return report, files, observations.notices + notices
 
 
+def _require_checks(assessed: list[Assessed]) -> None:
+    fitted = [each.assessment for each in assessed if each.em is not None and each.em.converged]
+    if unchecked := [each for each in fitted if each.r_check.status in ("r_failed", "not_run")]:
+        name, why = unchecked[0].about.marker, unchecked[0].r_check.detail[0].message
+        raise SetupError(f"The R check is required, and it failed for {name!r}: {why}")
+    if not fitted:
+        raise SetupError("The R check is required, and no marker has a fit to check.")
+
+
 def _checked(
     coming: Iterable[Assessed], count: int, spec: Spec, session: RSession | None, progress: Progress
 ) -> list[Assessed]:
     """R checks each assessment while the next ones are made."""
 
-    def check(assessment: Assessment, em: Fit | None) -> Assessed:
-        if em is None:
-            return Assessed(assessment, em)
+    def check(assessed: Assessed) -> Assessed:
+        if assessed.em is None:
+            return assessed
         found = RCheck(status="not_run", detail=[Finding("r_off")])
         if session is not None and spec.r_check:
-            found = cross_check(session, em, spec.seed)
-        if spec.require_r and found.status == "r_failed" and em.converged:
-            name, why = assessment.about.marker, found.detail[0].message
-            raise SetupError(f"The R check is required, and it failed for {name!r}: {why}")
-        return Assessed(assessment.model_copy(update={"r_check": found}), em)
+            found = cross_check(session, assessed.em, spec.seed)
+            if (better := better_start(found, assessed.em)) is not None:
+                again = assess(assessed.scored, spec, start=better)
+                if again.em is not None and again.em.converged and not again.em.loglik <= assessed.em.loglik:
+                    assessed, found = again, cross_check(session, again.em, spec.seed)
+                    found = found.model_copy(update={"detail": [Finding("r_led_the_way"), *found.detail]})
+        return assessed._replace(assessment=assessed.assessment.model_copy(update={"r_check": found}))
 
     pending, finished, asker = [], list[Assessed](), ThreadPoolExecutor(1)
     try:
         progress("Assessing markers", 0, count)
         for each in coming:
-            pending.append(asker.submit(check, *each))
+            pending.append(asker.submit(check, each))
             progress("Assessing markers", len(pending), count)
         for future in pending:
             progress("Checking against R", len(finished), count)

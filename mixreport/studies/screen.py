@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, expit
 
+from mixreport.assess.mending import diagnose
 from mixreport.assess.pictures import picture
 from mixreport.core import FAMILIES, UNKNOWN, Array, Family, Mixture, Sample, Status, Workers
 from mixreport.core.adequacy import SMALLEST_SHARE, pile_share, smallest_component
@@ -31,6 +32,12 @@ _RIVAL_ROUNDS = 5
 _WORTH_TRYING = 0.05  # a gene with a higher p from the EM-test cannot be a discovery
 
 
+def _has_ties(values: Array) -> Array:
+    """Whether each row has enough ties among its outermost values for a pile, which spares most rows a closer look."""
+    ends = [np.diff(np.sort(side * values, axis=1)[:, :8], axis=1) == 0 for side in (-1, 1)]
+    return np.maximum(*(tied.sum(axis=1) for tied in ends)) >= 2
+
+
 @np.errstate(all="ignore")
 def screen_block(sample: Sample, labels: Array | None, family: Family) -> pd.DataFrame:
     """Everything about a block of genes that needs no other gene."""
@@ -43,12 +50,18 @@ def screen_block(sample: Sample, labels: Array | None, family: Family) -> pd.Dat
     status[fits.converged & (smaller < smallest_component(size, FEWEST_IN_SCREEN, SMALLEST_SHARE))] = "outliers"
     status[(fits.status <= Status.not_converged) & (pile_share(sample) >= LARGE_PILE)] = "tied"
     status[(fits.status == Status.too_few) | (fits.converged & (2 * size < sample.values.shape[1]))] = "sparse"
+    for row in np.flatnonzero(status == "converged")[_has_ties(sample.values[status == "converged"])]:
+        if any(
+            end.action == "stop" or (end.distinct > 1 and end.action == "censor")
+            for end in diagnose(sample[row][~np.isnan(sample.values[row])], "")
+        ):
+            status[row] = "tied"
     usable, p_value = status == "converged", np.where(fits.status <= Status.not_converged, 1.0, np.nan)
     over_shapes = np.full((len(size), len(_RIVALS)), np.nan)
     if usable.any():
         p_value[usable] = homogeneity_test(sample[usable], family)[1]
     if (tried := usable & (p_value < _WORTH_TRYING)).any():
-        over_shapes[tried] = gains(sample.values[tried], mixture[tried], _RIVALS, _RIVAL_ROUNDS)
+        over_shapes[tried] = gains(sample[tried].tidied(), mixture[tried], _RIVALS, _RIVAL_ROUNDS)
         p_value[tried] = np.maximum(p_value[tried], chdtrc(2, 2 * np.maximum(over_shapes[tried].min(axis=1), 0)))
     phi = mixture.phi_cc(sample.values, sample.sides)
     pooled = np.sqrt((1 - weight) * mixture.scales[:, 0] ** 2 + weight * mixture.scales[:, 1] ** 2)

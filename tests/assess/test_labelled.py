@@ -21,7 +21,7 @@ from mixreport.studies.populations import PAPER_CASES
 
 TABLE_5 = [0.192, 0.308, 0.308, 0.336, 0.153, 0.354, 0.343, 0.344, 0.370, 0.465]
 SOUND = {"pile": 0, "smaller_group": 50, "di": 0.8, "di_low": 0.7, "di_free": 0.8, "di_chance": 0.2, "recovery": 0.9}
-SOUND |= {"exception": False, "recovered": True}
+SOUND |= {"exception": False, "recovered": True, "predicted": 0.8, "placed": 0.9}
 
 
 def codes(found):
@@ -80,6 +80,8 @@ def test_the_papers_advice(di, driver, size, method):
         ({"recovery": 0.6}, "borderline", "unreliable"),
         ({"recovery": 0.1, "di": 0.5}, "not_feasible", "rarely_recovers"),
         ({"recovered": False}, "borderline", "own_fit_missed"),
+        ({"predicted": 0.6}, "borderline", "may_not_repeat"),
+        ({"placed": 0.5}, "borderline", "group_misplaced"),
         ({"smaller_group": 9}, "borderline", "small_group"),
         ({"di_low": np.nan}, "borderline", "uncertain"),
         ({"pile": 0.3}, "borderline", "pile"),
@@ -200,9 +202,9 @@ def test_zeros_missing_codes_piles_and_uneven_missing_values_are_pointed_out():
     values, cases = mixture(300, means=(20, 24.5))
     index = np.arange(300)
     columns = {
-        "zeros": np.where(index < 30, 0, values),
-        "missing_code": np.where(index < 2, -999, values),
-        "ceiling": np.minimum(values, 26.5),
+        "zeros_apart": np.where(index < 30, 0, values),
+        "stray_values": np.where(index < 2, -999, values),
+        "ceiling": np.minimum(values, np.sort(values)[-10]),
         "ties": np.round(values / 2),
         "missing_imbalance": np.where(cases & (index < 120), np.nan, values),
     }
@@ -305,7 +307,7 @@ def test_blank_labels_join_a_further_fit():
 
 
 def test_markers_that_cannot_be_assessed_get_a_reason_and_the_rest_go_on():
-    frame = study_frame(100).assign(
+    frame = study_frame(100, means=(0, 6)).assign(
         flat=1.0, binary=np.arange(100) % 2, rare=lambda table: table.tau.where(table.index < 6)
     )
     summary = analyse(frame).summary
@@ -379,12 +381,12 @@ def test_what_wrecks_or_fakes_a_verdict_is_named():
     values, cases = mixture(200, means=(0, 4))
     columns = {
         "outliers": np.where(np.arange(200) == cases.argmax(), 1e4, values),
-        "zeros_block_logs": np.where(np.arange(200) < 3, 0, np.exp(values)),
+        "zeros_block_logs": np.where((np.arange(200) < 40) & ~cases, 0, np.exp(values)),
         "circular": values + 20 * cases,
     }
     assert all(
         found.about.marker in codes(found)
-        for found in analyse(frame_of(values, cases, **columns)).results.assessments[1:]
+        for found in analyse(frame_of(values, cases, **columns), as_measured=list(columns)).results.assessments[1:]
     )
 
 

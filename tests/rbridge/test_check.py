@@ -1,12 +1,13 @@
 """The R check against real mixtools."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from support import analyse, assessed, frame_of, mixture, r_numbers, study_frame
+from support import analyse, assessed, frame_of, mixture, r_numbers, study_frame, weibulls
 
-from mixreport import fit
-from mixreport.core.families import NORMAL
-from mixreport.core.mixture import Mixture
+from mixreport import SetupError, fit
+from mixreport.assess import scale
+from mixreport.core import NORMAL, Mixture, Sample
 from mixreport.rbridge.check import compare_with_r, cross_check
 from mixreport.report.wording import sentences
 
@@ -30,14 +31,16 @@ def test_a_wrong_fit_differs(r_session, shift, honest_loglik):
     right = fit(VALUES)
     wrong = Mixture(NORMAL, right.mixture.vector + shift)
     assert (
-        compare_with_r(r_session, VALUES, wrong, wrong.loglik(VALUES) if honest_loglik else right.loglik, 1).status
+        compare_with_r(
+            r_session, Sample(VALUES), wrong, wrong.loglik(VALUES) if honest_loglik else right.loglik, 1
+        ).status
         == "differ"
     )
 
 
 def test_a_wrong_loglik_differs(r_session):
     right = fit(VALUES)
-    assert compare_with_r(r_session, VALUES, right.mixture, right.loglik + 1, 1).status == "differ"
+    assert compare_with_r(r_session, Sample(VALUES), right.mixture, right.loglik + 1, 1).status == "differ"
 
 
 def test_r_finds_the_higher_optimum_when_ours_is_only_local(r_session):
@@ -65,9 +68,34 @@ def test_a_large_sample_is_checked_on_a_part_and_says_so(r_session):
     assert check.table["loglik"].theirs == pytest.approx(fit(mixture(60_000)[0]).loglik, abs=0.01)
 
 
-def test_censored_values_are_not_checked():
-    check = assessed(frame_of(*mixture(200)), floor={"tau": -1}, r_check=True).r_check
-    assert (check.status, sentences(check.detail)) == ("not_run", "mixtools cannot use censored values.")
+@pytest.mark.parametrize("settings", [{"floor": {"tau": 0.5}}, {"family": "weibull"}], ids=["censored", "weibull"])
+def test_what_mixtools_cannot_fit_is_checked_by_optim_and_can_fail(r_session, settings):
+    values = weibulls(400) if "family" in settings else mixture(300)[0]
+    assert (
+        assessed(frame_of(values, values > 2), r_check=True, r_session=r_session, **settings).r_check.status == "agree"
+    )
+    floor = settings.get("floor", {}).get("tau", -np.inf)
+    sample = Sample(np.maximum(values, floor), -(values <= floor).astype(np.int8)).tidied()
+    right = scale.blind_fits(sample)[settings.get("family", "normal")]
+    wrong = Mixture(right.mixture.family, right.mixture.vector + np.array([0.05, 0, 0, 0, 0]))
+    assert compare_with_r(r_session, sample, wrong, right.loglik, 1).status == "differ"
+
+
+def test_a_required_check_does_not_pass_on_nothing(r_session):
+    with pytest.raises(SetupError, match="no marker has a fit"):
+        analyse(
+            study_frame().assign(tau=lambda table: table.tau // 4), r_check=True, require_r=True, r_session=r_session
+        )
+
+
+def test_a_higher_optimum_that_r_finds_is_used(r_session):
+    frame = pd.DataFrame(np.random.default_rng(3).normal(size=(80, 25))).add_prefix("m")
+    results = analyse(frame, group=None, case=None, r_check=True, r_session=r_session).results
+    led = [each for each in results.assessments if each.r_check.detail[0].code == "r_led_the_way"]
+    assert led
+    assert not any(each.r_check.detail[0].code == "r_higher" for each in results.assessments)
+    for each in led:
+        assert not each.fitting.estimate("em").loglik <= fit(frame[each.about.marker]).loglik
 
 
 def test_exported_fits_work_in_mixtools_and_tables_in_read_csv(tmp_path):

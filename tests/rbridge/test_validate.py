@@ -151,3 +151,28 @@ def test_the_reticulate_example():
     assert done.returncode == 0, done.stderr
     assert re.search(r"worst perimeter +0\.81\d* .*feasible +agree", done.stdout)
     assert re.search(r"weight +0\.639", done.stdout)
+
+
+def test_the_script_redoes_the_mending_and_counts_what_it_could_not_check(tmp_path):
+    logs, cases = mixture(200, 0.4, (0, 3), (0.7, 0.8))
+    values = np.exp(logs)
+    odd = {"piled": np.maximum(values, 0.8), "zero": np.where(values == values.min(), 0, values)}
+    data = saved(tmp_path, frame_of(np.where(np.arange(200) == 0, -999, values), cases, **odd))
+    analyse(data).save(tmp_path, pdf=False)
+    done = run_script(tmp_path, data)
+    assert (done.returncode, done.stdout.count("PASS  EM weight")) == (0, 3), done.stdout + done.stderr
+    assert done.stdout.splitlines()[-1].endswith(
+        f"0 failed, and {done.stdout.count('  NOT CHECKED')} more NOT CHECKED."
+    )
+
+
+def test_the_script_fails_where_r_has_a_better_optimum(tmp_path):
+    values = np.random.default_rng(0).normal(np.repeat([0, 8, 16], [100, 100, 140]))
+    data = saved(tmp_path, frame_of(values, values > 12))
+    analyse(data, transform="none").save(tmp_path, pdf=False)
+    local, script = mixreport.fit(values, start=[0.7, 0, 12, 1, 4]), tmp_path / "validate.R"
+    numbers = ", ".join(map(repr, local.mixture.vector.tolist()))
+    text = re.sub(r"\bem = c\([^)]*\)", f"em = c({numbers})", script.read_text())
+    script.write_text(re.sub(r", loglik = [-\d.]+", f", loglik = {local.loglik}", text))
+    done = run_script(tmp_path, data)
+    assert (done.returncode, re.findall(r"FAIL  (\w+ \w+)", done.stdout)) == (1, ["other optima"])

@@ -106,3 +106,14 @@ def test_labels_do_not_change_the_ranking(genes):
     few = genes.iloc[:, :20]
     labelled = mixreport.screen(few.assign(subtype=list("abcd") * 50), group="subtype", case="a", control="b").table
     pd.testing.assert_frame_equal(labelled.drop(columns="di"), mixreport.screen(few).table)
+
+
+def test_censoring_hides_no_split_and_codes_make_none(genes):
+    split, single = genes["gene0"], genes["gene20"]
+    limit = split.quantile(0.22)
+    frame = genes.iloc[:, 20:60].assign(
+        censored=split.mask(split < limit, f"<{limit}"),
+        coded=single.mask(genes["gene21"] > 1, np.resize([998, 999], 200)),
+    )
+    table = mixreport.screen(frame, genes_in="columns").table.set_index("marker")
+    assert (table.index[0], table.status["coded"]) == ("censored", "tied")

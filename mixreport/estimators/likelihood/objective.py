@@ -122,6 +122,11 @@ def _log_term(standard: int, side: int, z: float) -> tuple[float, float, float]:
         area = -math.expm1(-hazard)
         slope = hazard * (1 - area) / area
         return math.log(area), slope, slope * (1 - hazard - slope)
+    return normal_log_term(side, z)
+
+
+@helper
+def normal_log_term(side: int, z: float) -> tuple[float, float, float]:
     if side == AT:
         return _log_density(_GAUSSIAN, z), -z, -1.0
     sign = -1.0 if side == ABOVE else 1.0

@@ -57,7 +57,7 @@ def spikes_among(prepared: Prepared, theta: Array) -> Array:
     return out
 
 
-def are_spikes(values: Array, mixtures: Mixture) -> Array:
+def are_spikes(sample: Sample, mixtures: Mixture) -> Array:
     """`is_spike` for a stack of fits to these values that were made elsewhere."""
-    prepared = prepare(Sample(values[None]), mixtures.family)
+    prepared = prepare(sample[None], mixtures.family)
     return spikes_among(prepared, to_theta(prepared, mixtures.vector[None]))[0]

@@ -103,9 +103,9 @@ def window_starts(prepared: Prepared, chosen: Windows, standard: Standard) -> Ar
     return starts
 
 
-def first_starts(values: Array, family: Family) -> Mixture:
+def first_starts(sample: Sample, family: Family) -> Mixture:
     """The usual starts for these values as mixtures, for another program to climb from."""
-    prepared = prepare(Sample(values[None]), family)
+    prepared = prepare(sample[None], family)
     theta = window_starts(prepared, FIRST, family.standard)[0]
     theta = theta[~np.isnan(theta[:, 0])]
     blank = np.zeros(len(theta), np.int8)
