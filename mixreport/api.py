@@ -14,7 +14,7 @@ import pandas as pd
 from mixreport.errors import InputError, MixreportWarning, SetupError
 from mixreport.rbridge.session import RFailed, RSession
 from mixreport.read.observations.reader import Observations, read_observations
-from mixreport.read.r_result import read_r_result
+from mixreport.read.tables.formats import from_arrow
 from mixreport.read.tables.inputs import Data, open_inputs
 from mixreport.report import tables
 from mixreport.report.html import render_html
@@ -115,9 +115,11 @@ def _as_data(source: Any) -> Data:
         return Path(source).expanduser()
     if isinstance(source, pd.Series):
         return source.to_frame("value" if source.name is None else source.name)
-    if not isinstance(source, pd.DataFrame):
-        raise InputError(f"The data must be a file's path or a pandas DataFrame, not {type(source).__name__}.")
-    return source
+    if isinstance(source, pd.DataFrame):
+        return source
+    if not hasattr(source, "__arrow_c_stream__"):
+        raise InputError(f"The data must be a file's path or a data frame, not {type(source).__name__}.")
+    return from_arrow(source)
 
 
 def _paths(*sources: Any) -> list[Path]:
@@ -198,6 +200,8 @@ def plan(pilot: PathLike | None = None, *, progress: Progress = _silent, **setti
 
 def validate(result: PathLike, data: Any = None, *, study: PathLike | None = None, **settings: Any) -> Comparison:
     """Compare an R fit (a saved mixEM or Mclust object, or a table of estimates) with ours on the same values."""
+    from mixreport.read.r_result import read_r_result  # late, as rdata is slow to load
+
     theirs, marker, stratum = read_r_result(Path(result)), settings.pop("marker", None), settings.pop("stratum", None)
     spec = build_spec(study, settings | {"markers": marker})
     if data is not None or spec.data is not None:

@@ -17,9 +17,15 @@ def check_size(name: str, size: int, limit: int, what: str = "is") -> None:
 
 
 def check_shape(name: str, rows: int, columns: int) -> None:
-    for count, limit, what in ((rows, ROWS, "rows"), (columns, COLUMNS, "columns"), (rows * columns, CELLS, "cells")):
+    for count, limit, what in ((rows, ROWS, "rows"), (columns, COLUMNS, "columns")):
         if count > limit:
             raise InputError(f"{name} has more than the limit of {limit:,} {what}. Keep only those you need.")
+    check_cells(name, rows * columns)
+
+
+def check_cells(name: str, count: int) -> None:
+    if count > CELLS:
+        raise InputError(f"{name} has more than the limit of {CELLS:,} cells. Keep only those you need.")
 
 
 def check_lines(name: str, raw: bytes) -> None:

@@ -4,6 +4,7 @@ Each setting is declared here once. Its flag is its name, with - for _.
 """
 
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -93,30 +94,49 @@ class Reading(Request):
     """How to read the data, and who is in which group."""
 
     sheet: Text | None = setting(None, "The sheet of a workbook, or the data frame in an R file.", "NAME")
+    header: int | None = setting(
+        None, "The row that names the columns. It also picks one table of several.", "ROW", ge=1
+    )
+    analyte: Text | None = setting(None, "In a long table, the column that says what was measured.", "COL")
+    value: Text | None = setting(None, "In a long table, the column of results.", "COL")
+    genes_in: Literal["rows", "columns"] | None = setting(None, "rows or columns, if the names do not show.", "WHICH")
+    subjects: Texts = setting((), "A matrix's columns of subjects, as in 'Intensity *'. Repeats.", "PATTERN")
     decimal: Literal[".", ","] | None = setting(None, "The decimal mark, . or , where the file leaves it open.", "MARK")
     missing: Texts = setting((), "A further code for missing, such as -999, or COL=0 for one column. Repeats.", "CODE")
     metadata: Path | None = setting(None, "A separate sheet of labels, joined on --id.", "FILE")
     metadata_sheet: Text | None = setting(None, "The sheet of the --metadata workbook.", "NAME")
     id: Text | None = setting(None, "The column that identifies subjects. Each then counts once per stratum.", "COL")
     group: Text | None = setting(None, "The column that holds the groups. Without it, the data are unlabelled.", "COL")
-    case: Texts = setting((), "The level that marks cases. Repeat to pool levels.", "LEVEL")
+    case: Texts = setting((), "The level that marks cases, or their own column. Repeat to pool.", "LEVEL")
     control: Texts = setting((), "The level that marks controls; needed with over two levels. Repeats.", "LEVEL")
-    markers: Texts = setting((), "A column to assess; repeats. Default: all with no other role.", "COL", "--marker")
+    markers: Texts = setting((), "A column or pattern; repeats. Default: all with no other role.", "COL", "--marker")
     where: Texts = setting((), "Keep rows, as in 'age >= 18' or 'sex == female'. Repeat to require several.", "EXPR")
     time: Text | None = setting(None, "The column that orders a subject's visits.", "COL")
     visit: Literal["first", "last", "mean"] | None = setting(None, "first (default), last or mean.", "WHICH")
     independent_rows: bool = setting(False, "Every row is a different subject, although an ID column repeats.")
     floor: NumberByMarker = setting({}, "Values at or under it, and '<LOD', are censored.", "COL=LIMIT", "--lod")
     ceiling: NumberByMarker = setting({}, "Values at or over it are censored.", "COL=LIMIT")
+    below: Texts = setting((), "A further word for a value under the floor. Repeats.", "WORD")
+    above: Texts = setting((), "A further word for a value over the ceiling. Repeats.", "WORD")
     as_measured: Texts = setting((), "A marker whose piles and odd values are real, not codes or limits.", "COL")
     title: Text | None = setting(None, "The report's title.", "TEXT")
     synthetic: bool = setting(False, "Mark every page as made from synthetic data.")
     export_subjects: bool = setting(False, "Write each subject's probability of each group.", "", "--responsibilities")
 
+    @property
+    def roles(self) -> list[str]:
+        """The columns that say whose a row is, and when. A window or a condition stands for its column."""
+        rules = [*getattr(self, "by", ()), *self.where]
+        ruled = [name.strip(" `'\"") for rule in rules for name in (rule, re.split("[<>=!]", rule)[0])]
+        named = (self.id, self.group, self.time, self.analyte, *getattr(self, "covariates", ()), *ruled)
+        return list(dict.fromkeys(filter(None, named)))
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if (self.case or self.control) and self.group is None:
-            raise ValueError("--case and --control need --group, the column that holds those levels")
+        if (self.analyte is None) != (self.value is None):
+            raise ValueError("--analyte and --value go together")
+        if self.subjects and self.genes_in == "columns":
+            raise ValueError("--subjects is for genes in rows; to choose genes in columns, give --markers a pattern")
         if (self.time or self.visit) and self.id is None:
             raise ValueError("--time and --visit need --id, the column that identifies subjects")
         return self
@@ -158,9 +178,7 @@ class Spec(Reading):
             raise ValueError(f"--transform {self.transform} contradicts --family {self.family}; give one of them")
         if self.require_r and not self.r_check:
             raise ValueError("--require-r contradicts --no-r-check")
-        if self.metadata is not None and self.id is None:
-            raise ValueError("--metadata needs --id, the column that both files share")
-        if self.group is None and (self.prevalence or self.covariates):
+        if not (self.group or self.case) and (self.prevalence or self.covariates):
             raise ValueError("--prevalence and --covariates need known groups: add --group and --case")
         return self
 
@@ -169,7 +187,6 @@ class ScreenSpec(Reading, OnCluster):
     """A screen of many markers."""
 
     family: Annotated[str, AfterValidator(_family)] = setting("normal", "Such as lognormal or weibull.", "NAME")
-    genes_in: Literal["rows", "columns"] | None = setting(None, "rows or columns, if the names do not show.", "WHICH")
     top: int = setting(12, "How many markers to plot and export. Default: 12.", "N", ge=1, le=100)
 
 

@@ -117,7 +117,7 @@ for (table in tables) {
   if (file.exists(beside)) record(tools::md5sum(beside) == table$md5, paste(table$name, "is as the report wrote it"))
 }
 data <- read.csv(path, colClasses = "character", na.strings = character(), check.names = FALSE, encoding = "UTF-8")
-data[] <- lapply(data, trimws, whitespace = "[\\h\\v]")
+data[] <- lapply(data, trimws, whitespace = "[\\h\\v\u200b-\u200d\u2060\ufeff]")
 if (source_kind == "export") data[[1]] <- sub("^'(?=[-=+@])", "", data[[1]], perl = TRUE)
 
 # ---- The checks ----

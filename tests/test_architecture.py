@@ -1,6 +1,7 @@
 """What docs/architecture.md says of the structure is so."""
 
 import re
+import tomllib
 from dataclasses import replace
 
 import numpy as np
@@ -69,3 +70,15 @@ def test_a_new_score_needs_only_its_class_and_its_entry(monkeypatch, tmp_path):
     summary = mixreport.load(tmp_path).summary
     assert summary[["marker", "direction"]].to_numpy().tolist() == [["tau", "higher"], ["minus tau", "lower"]]
     assert summary["di"][1] == pytest.approx(summary["di"][0])
+
+
+def test_no_lower_bound_is_under_the_series_that_is_tested():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    wanted = [
+        *project["dependencies"],
+        *project["optional-dependencies"]["r"],
+        *project["optional-dependencies"]["cluster"],
+    ]
+    locked = (ROOT / "requirements.lock").read_text().lower().replace("_", "-")
+    for name, bound in re.findall(r"([\w-]+)(?:\[\w+\])?>=([\d.]+)", " ".join(wanted)):
+        assert re.search(rf"(?m)^{name}=={re.escape(bound)}\b", locked) and "." in bound, name

@@ -29,7 +29,7 @@ def test_flags_override_the_study_file_and_paths_follow_it(tmp_path):
         ('gruop = "dx"', "Unknown setting 'gruop'. Did you mean 'group'"),
         ("group = dx", "not valid TOML"),
         ('group = "dx"\nprevalence = 5', "prevalence = '5'"),
-        ('case = "x"', "need --group"),
+        ('analyte = "x"', "go together"),
         ('family = "normal"\ntransform = "log"', "contradicts"),
         ("format = 2", "has format 2"),
     ],

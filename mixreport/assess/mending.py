@@ -94,8 +94,9 @@ def positive(sample: Sample) -> Sample | None:
     """For logs: a few zeros or small negatives raised to the lowest positive value. None if they are more than that."""
     if not (low := sample.values <= 0).any():
         return sample
-    rest, exact = sample.values[sample.values > 0], low if sample.sides is None else low & (sample.sides == 0)
-    if not len(rest) or exact.sum() > max(2, limit.FEW_NOT_POSITIVE * len(sample)):
+    # "At most 0" is any small value, but a limit under zero shows that the marker goes there.
+    rest, real = sample.values[~low], low if sample.sides is None else low & ((sample.sides == 0) | (sample.values < 0))
+    if not len(rest) or real.sum() > max(2, limit.FEW_NOT_POSITIVE * len(sample)):
         return None
     if -sample.values[low].min() > np.median(rest):
         return None
@@ -127,6 +128,7 @@ def unrounded(sample: Sample) -> Sample:
 def too_coarse(sample: Sample) -> Finding | None:
     """Rounding under which a blind fit that finds no groups says nothing about the marker."""
     distinct, counts = np.unique(sample.exact, return_counts=True)
-    if counts.max() < limit.TOO_COARSE_TIES * len(sample) or unrounded(sample) is sample:
+    few = len(distinct) < limit.FEW_DISTINCT
+    if not few or counts.max() < limit.TOO_COARSE_TIES * len(sample) or unrounded(sample) is sample:
         return None
     return Finding.of("too_coarse", distinct=len(distinct), share=counts.max() / len(sample))

@@ -132,7 +132,7 @@ def render(results: Path, out: Path | None, no_pdf: bool, **settings: Any) -> No
     terminal.show_written(written)
 
 
-@_command("Spec.sheet")
+@_command("Spec.sheet", "Spec.header")
 @click.argument("data", type=Path)
 @_out(metavar="FILE", help="The file to write. Default: print the draft.")
 def init(data: Path, out: Path | None, **settings: Any) -> None:

@@ -60,7 +60,10 @@ class RSession:
     def _launch(self) -> None:
         # An R already running in this process leaves marks that would mislead the new one.
         environment = {key: value for key, value in os.environ.items() if not key.startswith("R_SESSION_")}
-        environment |= {"TMPDIR": self._scratch.name, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        environment |= {
+            "TMPDIR": self._scratch.name,
+            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, filter(None, sys.path))),
+        }
         self._greeted = False
         self._process: Any = subprocess.Popen(
             [sys.executable, "-P", "-m", "mixreport.rbridge.worker"],
@@ -69,6 +72,7 @@ class RSession:
             stderr=subprocess.DEVNULL,
             env=environment | {"OPENBLAS_NUM_THREADS": "1"},
             text=True,
+            cwd=self._scratch.name,  # R would load the .RData and .Rprofile of the user's folder
             start_new_session=True,
         )
 

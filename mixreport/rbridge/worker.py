@@ -12,6 +12,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from mixreport.locations import PACKAGE, TEMPLATES
+
 _INSTALL_R = "Debian or Ubuntu: apt install r-base-dev r-cran-mixtools; conda: use environment.yml"
 
 
@@ -33,8 +35,8 @@ def _start() -> tuple[Any, dict[str, str]]:
         cure = "If the two versions do not match: pip install --force-reinstall --no-cache-dir 'rpy2-rinterface<3.6.6'."
         return None, {"part": "rpy2", "problem": f"rpy2 cannot start this R ({str(error)[:200]}).", "cure": cure}
     try:
-        for script in ("rbridge/mixtools.R", "templates/likelihood.R"):
-            rinterface.evalr((Path(__file__).parents[1] / script).read_text())
+        for script in (PACKAGE / "rbridge/mixtools.R", TEMPLATES / "likelihood.R"):
+            rinterface.evalr(script.read_text())
     except Exception:
         cure = 'In R, run install.packages("mixtools").'
         return None, {"part": "mixtools", "problem": "R cannot load mixtools.", "cure": cure}

@@ -9,7 +9,8 @@ import tomli_w
 
 from mixreport.read.observations.columns import Column, Source
 from mixreport.read.observations.roles import subject_columns, why_not_markers
-from mixreport.read.tables.formats import read_table
+from mixreport.read.tables.formats import Sought, read_table
+from mixreport.read.tables.margins import without_descriptions
 from mixreport.spec import Reading
 
 _MOST_LEVELS = 6
@@ -44,13 +45,13 @@ def _offered(**settings: Any) -> str:
 
 def draft_study(data: Path, spec: Reading, folder: Path) -> str:
     """The TOML text, for a study file that will be saved in `folder`."""
-    source = Source(read_table(data, spec.sheet), spec)
+    source = Source(without_descriptions(read_table(data, Sought(spec.sheet, spec.header))), spec)
     left_out = why_not_markers(source, np.arange(len(source.table.lines)))
     columns = [Column(source, position) for position in range(len(source.table.columns))]
     groupings = [column for column in columns if 2 <= len(column.levels.names) <= _MOST_LEVELS]
     found = {"format": 1, "data": Path(os.path.relpath(data, folder)).as_posix()}
     text = "# A mixreport study file. Flags override what stands here.\n"
-    text += tomli_w.dumps(found | ({"sheet": spec.sheet} if spec.sheet else {}))
+    text += tomli_w.dumps(found | spec.model_dump(include={"sheet", "header"}, exclude_none=True))
     text += "\n# Keep one of these, take away its #s, and move each level to the cases or the controls.\n"
     text += "# With no group, the data are analysed as unlabelled.\n"
     for column in sorted(groupings, key=lambda each: len(each.levels.names))[:_MOST_CANDIDATES]:

@@ -3,14 +3,14 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from mixreport.core import NORMAL, Array, Mixture
 from mixreport.errors import InputError, listing
 from mixreport.read.observations.columns import Column, Source
-from mixreport.read.tables.formats import R_SUFFIXES, guarded, r_objects, read_table
+from mixreport.read.tables.formats import R_SUFFIXES, Sought, guarded, read_table, unpacked
+from mixreport.read.tables.r_data import RValue, r_objects
 from mixreport.spec import Reading
 
 _SYNONYMS = {
@@ -27,18 +27,19 @@ _FORMS = (
 
 @dataclass(frozen=True, eq=False)
 class RResult:
-    """`values` are the data saved with it."""
+    """`values` are the data saved with it. `prior` says that it maximised more than the likelihood."""
 
     mixture: Mixture
     loglik: float | None = None
     values: Array | None = None
+    prior: bool = False
 
 
 def read_r_result(path: Path) -> RResult:
     if path.suffix.lower() not in R_SUFFIXES:
-        return _from_table(Source(read_table(path, None), Reading()))
+        return _from_table(Source(read_table(path, Sought()), Reading()))
     with guarded(path):
-        objects = {title: each for title, each in r_objects(path).items() if isinstance(each, dict)}
+        objects = {title: each.named for title, each in r_objects(unpacked(path), path.stem).items()}
         fits = {title: each for title, each in objects.items() if "lambda" in each or "modelName" in each}
         if len(fits) != 1:
             found = f"several fits ({listing(fits)})" if fits else "no mixEM or Mclust object"
@@ -46,23 +47,24 @@ def read_r_result(path: Path) -> RResult:
         return _from_object(path.name, next(iter(fits.values())))
 
 
-def _flat(part: Any) -> Array:
-    return np.asarray(part, dtype=float).ravel()
-
-
-def _from_object(name: str, fit: dict[str, Any]) -> RResult:
-    loglik = float(_flat(fit["loglik"])[0])
+def _from_object(name: str, fit: dict[str, RValue]) -> RResult:
+    loglik = float(fit["loglik"].cells[0])
     if "lambda" in fit:
-        if (maker := np.ravel(fit.get("ft", "another function"))[0]) != "normalmixEM":
+        if (maker := fit["ft"].cells[0] if "ft" in fit else "another function") != "normalmixEM":
             raise InputError(f"{name} comes from {maker}; only normalmixEM fits can be compared.")
         # With equal means, mixtools stores one SD and the multiples of it.
-        sds = _flat(fit["sigma"]) * _flat(fit.get("scale", 1))
-        return RResult(_mixture(name, _flat(fit["lambda"]), _flat(fit["mu"]), sds), loglik, _flat(fit["x"]))
-    if _flat(fit["d"])[0] != 1:
+        sds = fit["sigma"].cells * (fit["scale"].cells if "scale" in fit else 1)
+        return RResult(_mixture(name, fit["lambda"].cells, fit["mu"].cells, sds), loglik, fit["x"].cells)
+    if fit["d"].cells[0] != 1:
         raise InputError(f"{name} is a fit to several variables; only one marker at a time can be compared.")
-    own = fit["parameters"]
-    mixture = _mixture(name, _flat(own["pro"]), _flat(own["mean"]), np.sqrt(_flat(own["variance"]["sigmasq"])))
-    return RResult(mixture, loglik, _flat(fit["data"]) if "data" in fit else None)
+    own = fit["parameters"].named
+    if "Vinv" in own and len(own["Vinv"].cells):
+        raise InputError(
+            f"{name} has a noise component, which is uniform and not normal. Refit with G = 2 and no noise."
+        )
+    mixture = _mixture(name, own["pro"].cells, own["mean"].cells, np.sqrt(own["variance"].named["sigmasq"].cells))
+    prior = "BIC" in fit and "prior" in fit["BIC"].attributes
+    return RResult(mixture, loglik, fit["data"].cells if "data" in fit else None, prior)
 
 
 def _mixture(name: str, weights: Array, means: Array, sds: Array) -> Mixture:

@@ -8,6 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from mixreport.findings import Finding
+from mixreport.locations import TEMPLATES
 from mixreport.report import headline, rule, text, wording
 from mixreport.results.documents import Results
 
@@ -22,7 +23,7 @@ def _shown(value: Any) -> Any:
 @cache
 def environment() -> jinja2.Environment:
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("mixreport"),
+        loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=jinja2.select_autoescape(["html"]),
         undefined=jinja2.StrictUndefined,
         finalize=_shown,

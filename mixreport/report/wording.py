@@ -88,6 +88,18 @@ def _r_scope(part: int | None, logs: bool, own_starts: int, **_: Any) -> str:
 _READING: dict[str, Wording] = {
     "title_rows": "{file}: the header is in row {header}; what stands above it was taken for a title.",
     "units_row": _passed_over("units"),
+    "description_rows": _passed_over("units or descriptions"),
+    "limit_rows": _passed_over("limits or summaries"),
+    "two_row_header": "{file}: the names join row {first} and the row under it.",
+    "other_tables": "{file}: the table ends at row {last}; another follows, and was not read.",
+    "counters": "Taken for a read counter's summary, not genes: {names:names}.",
+    "counter": "a read counter's summary",
+    "annotation_column": "annotation",
+    "no_analyte": "name no analyte",
+    "long_table": "{file} is a long table: its {rows:,} rows were laid out as {analytes:,} analytes, by {id}.",
+    "long_rows_left": "Of those, {count:,} were left out that {reason}.",
+    "from_other_rows": "A subject's {visit} row hardly ever holds {markers:names}, so the {visit} row that does was "
+    "taken.",
     "totals_rows": _passed_over("totals or averages"),
     "footnote_rows": _passed_over("a footnote"),
     "short_rows": "{file}: rows shorter than the header, whose last cells were taken as empty: {count:,}, first row "
@@ -353,8 +365,10 @@ _R: dict[str, Wording] = {
     "other_loglik": "It states a log-likelihood of {theirs:.2f}, and its estimates give {ours:.2f} on the data.",
     "spike": "R's fit is a spike: one component sits on a few values. Its likelihood can be high, but it is no "
     "estimate.",
-    "equal_variances": "R assumed equal variances, and we do not. Refit with arbvar = TRUE (mixtools) or modelNames = "
-    '"V" (mclust).',
+    "equal_variances": "R assumed equal variances, and we do not. Refit with arbvar = TRUE and two starting SDs, as "
+    'a single sigma overrides it (mixtools), or modelNames = "V" (mclust).',
+    "prior": "mclust was given a prior, so its fit is not the maximum of the likelihood. Refit without it.",
+    "constrained": "R held a mean or an SD fixed, and we do not. Refit without mean.constr and sd.constr.",
     "equal_means": "R assumed equal means, and we do not. Refit with arbmean = TRUE.",
     "stopped_early": "R stopped early: carried on from its estimates, the fit reaches ours. Tighten its tolerance or "
     "raise its step cap.",
@@ -441,7 +455,7 @@ RULES = {
     "low_bound": ("The lower 95% bound of the fitted DI is at least {good_di:.2f}", _SAMPLING),
 }
 # Notes on the reading that a reader must not miss.
-ON_PAGE_ONE = {"cells_without_values"}
+ON_PAGE_ONE = {"cells_without_values", "other_tables", "from_other_rows"}
 # Cautions that can change what a reader should do, in the few words that page 1 has room for.
 FLAGS = {
     "taken_as_limit": "a pile of values was taken for a limit of measurement",

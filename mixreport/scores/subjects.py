@@ -46,12 +46,8 @@ class Roster:
     notes: list[Finding]
 
 
-def _one_each(cohort: Cohort, stratum: Stratum, times: Array | None, visit: str) -> Subjects:
-    """Subjects in the order of their rows. Equal times, or no times, go by the order of the file."""
-    rows = stratum.rows if times is None else stratum.rows[~np.isnan(times[stratum.rows])]
-    in_time = rows if times is None else rows[np.argsort(times[rows], kind="stable")]
-    repeated = pd.Index(cohort.subjects[in_time]).duplicated(keep="last" if visit == "last" else "first")
-    chosen = np.sort(in_time[~repeated])
+def _one_each(cohort: Cohort, stratum: Stratum, visit: str) -> Subjects:
+    rows, chosen = stratum.rows, cohort.standing_rows(stratum, visit)[1]
     if visit != "mean":
         return Subjects(stratum, chosen, chosen, np.arange(len(chosen)))
     return Subjects(stratum, chosen, rows, pd.Index(cohort.subjects[chosen]).get_indexer(cohort.subjects[rows]))
@@ -60,7 +56,7 @@ def _one_each(cohort: Cohort, stratum: Stratum, times: Array | None, visit: str)
 def take_roster(cohort: Cohort, spec: Reading) -> Roster:
     visit = spec.visit or "first"
     times = None if visit == "mean" or cohort.times is None else cohort.times.values
-    strata = {stratum.name: _one_each(cohort, stratum, times, visit) for stratum in cohort.strata}
+    strata = {stratum.name: _one_each(cohort, stratum, visit) for stratum in cohort.strata}
     kept, used = np.zeros((2, len(cohort.labels)), bool)
     for subjects in strata.values():
         kept[subjects.stratum.rows], used[subjects.visits] = True, True

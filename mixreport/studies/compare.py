@@ -1,6 +1,7 @@
 """Comparing a colleague's R fit with ours, and explaining a difference."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,14 +16,17 @@ from mixreport.findings import Finding
 from mixreport.rbridge.check import alike, side_by_side
 from mixreport.read.observations.reader import Observations
 from mixreport.read.observations.selection import pick_stratum
-from mixreport.read.r_result import RResult
 from mixreport.results.assessment import Compared
 from mixreport.scores import Visit
 from mixreport.scores.subjects import take_roster
 from mixreport.spec import Spec
 from mixreport.thresholds import LOGLIK_TOLERANCE, MOMENT_TOLERANCE
 
+if TYPE_CHECKING:
+    from mixreport.read.r_result import RResult
+
 _STATED_LOGLIK = 0.25  # allows for rounded estimates
+_MOVING = 0.01  # in the component's SDs: a far larger step than R leaves undone
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ def values_to_compare(observations: Observations, spec: Spec, stratum: str | Non
     return sample.values
 
 
-def _other_data(result: RResult, values: Array) -> Finding | None:
+def _other_data(result: "RResult", values: Array) -> Finding | None:
     """Why `result` cannot be a fit to these values, or None."""
     if result.values is not None:
         if len(result.values) != len(values):
@@ -75,7 +79,17 @@ def _other_data(result: RResult, values: Array) -> Finding | None:
     return None
 
 
-def _cause(values: Array, ours: Fit, theirs: Mixture, loglik: float) -> str:
+def _constrained(values: Array, theirs: Mixture) -> bool:
+    """Whether one more EM step would move a mean or an SD, although the weight and the rest have settled."""
+    second = theirs.posterior(values)
+    shares, scores = np.array([1 - second, second]), (values - theirs.locations[:, None]) / theirs.scales[:, None]
+    steps = np.abs([np.average(terms, 1, shares) for terms in (scores, scores**2 - 1)])
+    moving, settled = steps > _MOVING, steps < _MOVING / 30
+    return bool(abs(second.mean() - theirs.weight) < _MOVING / 30 and moving.any() and (moving | settled).all())
+
+
+def _cause(values: Array, ours: Fit, result: "RResult", loglik: float) -> str:
+    theirs = result.mixture
     if alike(side_by_side(ours.mixture, ours.loglik, theirs, loglik)):
         return "swapped" if theirs.mismatched(ours.mixture) else "agree"
     for cause, applies in (
@@ -83,6 +97,8 @@ def _cause(values: Array, ours: Fit, theirs: Mixture, loglik: float) -> str:
         ("ours_failed", not ours.converged),
         ("equal_variances", np.ptp(theirs.scales) == 0),
         ("equal_means", np.ptp(theirs.locations) == 0),
+        ("prior", result.prior),
+        ("constrained", _constrained(values, theirs)),
         ("higher_optimum", loglik > ours.loglik + LOGLIK_TOLERANCE),
     ):
         if applies:
@@ -96,7 +112,7 @@ def _cause(values: Array, ours: Fit, theirs: Mixture, loglik: float) -> str:
     return "stopped_early" if reached else "lower_optimum"
 
 
-def compare(result: RResult, values: Array) -> Comparison:
+def compare(result: "RResult", values: Array) -> Comparison:
     """Where R was evidently given the logs of these values, so is our fit."""
     mismatch, base = _other_data(result, values), None
     for name, log in (("e", np.log), ("10", np.log10), ("2", np.log2)):
@@ -106,7 +122,7 @@ def compare(result: RResult, values: Array) -> Comparison:
     if mismatch:
         findings = [Finding("other_data"), mismatch]
     else:
-        findings = [Finding.of(_cause(values, ours, result.mixture, loglik), gap=abs(loglik - ours.loglik))]
+        findings = [Finding.of(_cause(values, ours, result, loglik), gap=abs(loglik - ours.loglik))]
     findings += [Finding("about_ours"), *ours.findings] if ours.findings else []
     table = side_by_side(ours.mixture, ours.loglik, result.mixture, loglik)
     return Comparison(findings, table, Finding.of("compared_on", size=len(values), base=base))

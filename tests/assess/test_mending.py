@@ -78,3 +78,9 @@ def test_a_rating_scale_on_which_known_groups_overlap_is_still_not_feasible():
 )
 def test_a_real_floor_or_ceiling_is_no_code(values):
     assert not {each.code for each in blind(values).cautions} & {"missing_code", "zeros_apart", "stray_values"}
+
+
+def test_a_pile_under_zero_does_not_open_the_way_to_logs():
+    values = mixture(500, 0.5, (1, 1), (1, 1.9), seed=2)[0]
+    found = blind(np.maximum(values, -0.15))
+    assert (found.fitting.family, found.about.undeclared > 50) == ("normal", True)

@@ -8,7 +8,7 @@ import time
 
 import psutil
 import pytest
-from support import GROUP_FLAGS, QUICK_FLAGS, mixture, python, saved, study_frame
+from support import GROUP_FLAGS, QUICK_FLAGS, analyse, mixture, python, rscript, saved, study_frame
 
 from mixreport import fit
 from mixreport.rbridge.check import cross_check
@@ -108,3 +108,10 @@ def test_it_works_beside_the_users_own_rpy2_and_prints_nothing(tmp_path):
         env=os.environ,
     )
     assert done.stdout == "agree 7.0 ['mine']\n", done.stderr
+
+
+def test_a_workspace_and_a_profile_in_the_users_folder_are_not_loaded(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rscript('normalmixEM <- function(...) stop("mine"); save.image()')
+    (tmp_path / ".Rprofile").write_text("quit(status = 1)")
+    assert analyse(study_frame(), r_check=True).summary["r_check"][0] == "agree"

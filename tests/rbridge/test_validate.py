@@ -100,6 +100,9 @@ def colleague(tmp_path_factory):
         saveRDS(Mclust(x, 2, 'V', verbose = FALSE), 'stopped_early_mclust.rds')
         saveRDS(Mclust(x, 2, 'E', verbose = FALSE), 'equal_variances_mclust.rds')
         saveRDS(Mclust(x, 2, 'V', verbose = FALSE, control = emControl(tol = 1e-13)), 'agree_mclust.rds')
+        saveRDS(Mclust(x, 2, 'V', prior = priorControl(), verbose = FALSE), 'prior.rds')
+        saveRDS(Mclust(x, 1, initialization = list(noise = x > 4), verbose = FALSE), 'noise.rds')
+        saveRDS(em(x, c(0.5, 4), c(1, 1), mean.constr = c(0.5, NA)), 'constrained.rds')
         saveRDS(Mclust(x, 3, 'V', verbose = FALSE), 'three.rds')""",
         folder,
     )
@@ -120,6 +123,7 @@ def colleague(tmp_path_factory):
         ),
         *("stopped_early.rds", "stopped_early_mclust.rds", "equal_variances.rds", "equal_variances_mclust.rds"),
         *("equal_means.rds", "spike.rds", "other_data.rds", "other_data.csv", "lower_optimum.rds"),
+        *("prior.rds", "constrained.rds"),
     ],
 )
 def test_each_kind_of_difference_is_explained(cli, colleague, name):
@@ -138,6 +142,7 @@ def test_a_saved_object_needs_no_data_and_logs_are_noticed(cli, colleague):
         in mixreport.validate(colleague / "agree.rds", colleague / "data.csv", marker="skewed").compared_on.message
     )
     assert [cli("validate", colleague / name)[0] for name in ("agree.csv", "three.rds", "data.csv")] == [2, 2, 2]
+    assert "noise component" in cli("validate", colleague / "noise.rds")[2]
 
 
 def test_the_reticulate_example():
@@ -176,3 +181,9 @@ def test_the_script_fails_where_r_has_a_better_optimum(tmp_path):
     script.write_text(re.sub(r", loglik = [-\d.]+", f", loglik = {local.loglik}", text))
     done = run_script(tmp_path, data)
     assert (done.returncode, re.findall(r"FAIL  (\w+ \w+)", done.stdout)) == (1, ["other optima"])
+
+
+def test_the_script_trims_the_invisible_characters_that_we_do(tmp_path):
+    data = saved(tmp_path, study_frame().to_csv(index=False).replace("\ncase", "\u200b\ncase\u2060", 3))
+    analyse(data).save(tmp_path, pdf=False)
+    assert run_script(tmp_path, data).returncode == 0

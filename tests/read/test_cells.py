@@ -43,7 +43,7 @@ def test_numbers_as_people_write_them(cells, other, settings, expected):
         (["1,234", "987"], r"column 'tau', row 1: '1,234' could hold a decimal mark.*--decimal"),
         (["1", "2", "haemolysed"], r"row 3: 'haemolysed' is not a number.*--missing"),
         (["1", "<LOD"], r"row 2: '<LOD' gives no limit.*--floor"),
-        (["1", "ND"], r"--floor.*--missing 'ND'"),
+        (["1", "ND"], r"--floor 'tau=LIMIT'.$"),
         (["0.05", "5%"], "row 2"),
         (["1", "1e999"], "row 2"),
         ([1.0, np.inf], "row 2"),

@@ -118,7 +118,7 @@ SHAPES = (
     Shape("skewed or bounded", _johnson_bounded, ((-6.0, 4.0), (-6.0, 4.0)), lambda size: max(1.5, 450 / size), True),
     Shape("flat or bounded", _beta, ((-7.0, 4.0), (-7.0, 4.0)), lambda size: max(1.5, 450 / size)),
     Shape("peaked or lopsided", _power, ((-1.5, 1.5), (-0.5, 0.7)), lambda size: 5.0),
-    Shape("flat-topped", _power, ((-1.5, 1.5), (0.7, 3.0)), lambda size: max(-0.5, 600 / size - 1.5)),
+    Shape("flat-topped", _power, ((-1.5, 1.5), (0.7, 3.0)), lambda size: max(-0.5, 600 / size - 1.6)),
 )
 
 

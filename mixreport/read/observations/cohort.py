@@ -11,13 +11,15 @@ from mixreport.core import CASE, CONTROL, UNKNOWN, Array
 from mixreport.errors import InputError, listing
 from mixreport.findings import Finding
 from mixreport.read.observations import selection
-from mixreport.read.observations.columns import Column, Dataset
+from mixreport.read.observations.columns import Column, Dataset, speaking_rows
+from mixreport.read.observations.long_tables import refuse_long_table
 from mixreport.read.observations.repeats import holds_subjects, refuse_repeats
 from mixreport.read.observations.roles import holds_ids
 from mixreport.read.observations.selection import Subset
 from mixreport.read.observations.times import Times, read_times
+from mixreport.read.tables.inputs import STACKED_GROUP
 from mixreport.results.documents import Condition, Groups
-from mixreport.spec import Reading
+from mixreport.spec import Reading, Spec
 from mixreport.thresholds import FEWEST_NAMED
 
 _MOST_NAMED = 12
@@ -63,6 +65,16 @@ class Cohort:
         rows = np.concatenate([stratum.rows for stratum in self.strata])
         return None if self.time_column is None else read_times(self.time_column, rows)
 
+    def standing_rows(self, stratum: Stratum, visit: str) -> tuple[Array, Array]:
+        """The stratum's rows, the one most like `visit` first, and of these the one that stands for each subject.
+
+        Equal times, or no times, go by the order of the file. A row without a time comes last, and stands for nobody.
+        """
+        times = np.zeros(len(self.subjects)) if visit == "mean" or self.times is None else self.times.values
+        rows, sign = (stratum.rows[::-1], -1) if visit == "last" else (stratum.rows, 1)
+        rows = rows[np.argsort(sign * times[rows], kind="stable")]
+        return rows, np.sort(rows[~pd.Index(self.subjects[rows]).duplicated() & ~np.isnan(times[rows])])
+
 
 def _firsts(subjects: Array) -> Array:
     return np.flatnonzero(~pd.Index(subjects).duplicated() & (subjects >= 0))
@@ -75,7 +87,7 @@ def _is_id(column: Column, subjects: Array, labels: Array, spec: Reading) -> boo
     )
 
 
-class _Sieve:
+class Sieve:
     """The rows still kept, and a count of those lost for each reason."""
 
     def __init__(self, size: int) -> None:
@@ -88,14 +100,12 @@ class _Sieve:
         self.kept = replace(self.kept, mask=self.kept.mask & wanted)
 
 
-def select_cohort(dataset: Dataset, spec: Reading, by: tuple[str, ...], keep_other_levels: bool) -> Cohort:
-    """`keep_other_levels` keeps, as unlabelled, subjects who are neither case nor control."""
+def sift(dataset: Dataset, conditions: list[str], spec: Reading) -> tuple[Sieve, list[str]]:
+    """The rows that meet these comparisons, and the comparisons as they may be stored."""
     name, size = dataset.data.table.name, len(dataset.data.table.lines)
-    id_column, time_column = (None if each is None else dataset.column(each) for each in (spec.id, spec.time))
-    subjects = np.arange(size) if id_column is None else id_column.subjects
-    sieve, filters, roles = _Sieve(size), [], dict[str, str]()
-    labels = np.full(size, UNKNOWN, np.int8)
-    for expression in (part for text in spec.where for part in selection.comparisons(text)):
+    subjects = np.arange(size) if dataset.subjects is None else dataset.subjects
+    sieve, filters, labels = Sieve(size), [], np.full(size, UNKNOWN, np.int8)
+    for expression in conditions:
         subset = selection.where(dataset, expression, np.flatnonzero(sieve.kept.mask))
         if selection.names_rare_level(subset, subjects) or any(
             _is_id(each, subjects, labels, spec) for each in subset.columns
@@ -104,16 +114,27 @@ def select_cohort(dataset: Dataset, spec: Reading, by: tuple[str, ...], keep_oth
         filters.append(subset.name)
         sieve.keep(subset.mask, Finding.of("fail_condition", condition=subset.name))
         sieve.kept = selection.both(sieve.kept, subset)
-        roles |= {column.name: "selects_rows" for column in subset.columns}
         if not sieve.kept.mask.any():
             raise InputError(f"No row of {name} is left after --where {expression!r}.")
+    return sieve, filters
+
+
+def select_cohort(dataset: Dataset, spec: Reading, conditions: list[str]) -> Cohort:
+    """`conditions` are the comparisons of --where that are still to be met."""
+    name, size = dataset.data.table.name, len(dataset.data.table.lines)
+    id_column, time_column = (None if each is None else dataset.column(each) for each in (spec.id, spec.time))
+    subjects = np.arange(size) if id_column is None else id_column.subjects
+    # A screen keeps, as unlabelled, subjects who are neither case nor control.
+    by, keep_other_levels = (spec.by, False) if isinstance(spec, Spec) else ((), True)
+    sieve, filters = sift(dataset, conditions, spec)
+    labels, roles = np.full(size, UNKNOWN, np.int8), {column.name: "selects_rows" for column in sieve.kept.columns}
     levels, groups, notes = np.full(size, "", object), None, list[Finding]()
     shown = {
         "where": filters,
         "missing": [_UNNAMED if dataset.data.is_private(each) else each for each in spec.missing],
     }
-    if spec.group is not None:
-        column = dataset.group_column(spec.group)
+    if spec.group is not None or spec.case:
+        column = dataset.group_column(spec.group or STACKED_GROUP)
         labels, index, groups, notes = _assign_groups(column, subjects, spec, sieve.kept.mask)
         names = np.array(
             [*np.where(column.levels.rare(subjects), _UNNAMED, np.array(column.levels.names, object)), ""], object
@@ -143,6 +164,7 @@ def select_cohort(dataset: Dataset, spec: Reading, by: tuple[str, ...], keep_oth
     strata = []
     for subset in subsets:
         rows = np.flatnonzero(subset.mask & sieve.kept.mask)
+        refuse_long_table(dataset, rows, set(roles) - {each.name for each in sieve.kept.columns})
         if id_column is None and not spec.independent_rows:
             refuse_repeats(
                 dataset.data, rows, labels, {*roles, *spec.markers} - {each.name for each in sieve.kept.columns}
@@ -154,24 +176,12 @@ def select_cohort(dataset: Dataset, spec: Reading, by: tuple[str, ...], keep_oth
     )
 
 
-def _speaking_rows(codes: Array, subjects: Array) -> Array:
-    """Each row itself or, where its code is blank (−1), a row of its subject that has their one and only code."""
-    rows, known = np.arange(len(codes)), (codes >= 0) & (subjects >= 0)
-    if known.all() or subjects.max() + 1 == len(subjects):
-        return rows
-    source, lowest = np.full(subjects.max() + 2, -1), np.full(subjects.max() + 2, codes.max())
-    source[subjects[known]] = rows[known]
-    np.minimum.at(lowest, subjects[known], codes[known])
-    source[subjects[known & (codes != lowest[subjects])]] = -1
-    return np.where((codes < 0) & (source[subjects] >= 0), source[subjects], rows)
-
-
 def _assign_groups(
     column: Column, subjects: Array, spec: Reading, kept: Array
 ) -> tuple[Array, Array, Groups, list[Finding]]:
     """Each row's label and level. A label that was written down at one visit only still names the subject."""
     levels = column.levels
-    index = levels.index[_speaking_rows(levels.index, subjects)]
+    index = levels.index[speaking_rows(levels.index, subjects)]
     present = [level for level in pd.unique(index[kept]) if level >= 0]
     has = f"Column {column.name!r} has the levels {listing(levels.names[level] for level in sorted(present))}."
     if not spec.case:
@@ -187,7 +197,7 @@ def _assign_groups(
             raise InputError(f"{has} That leaves no {side}; two groups are needed.")
     label_of = np.full(len(levels.names) + 1, UNKNOWN, np.int8)
     label_of[cases], label_of[controls] = CASE, CONTROL
-    index = np.where(index < 0, index[_speaking_rows(label_of[index], subjects)], index)
+    index = np.where(index < 0, index[speaking_rows(label_of[index], subjects)], index)
     rare = levels.rare(subjects)
     as_written = np.array_equal(index, levels.index) and not rare[cases + controls].any()
     names = [_UNNAMED if hidden else name for name, hidden in zip(levels.names, rare, strict=True)]
@@ -203,7 +213,7 @@ def _assign_groups(
     return label_of[index], index, groups, notes
 
 
-def _leave_other_levels(sieve: _Sieve, column: str, others: Array) -> None:
+def _leave_other_levels(sieve: Sieve, column: str, others: Array) -> None:
     """`others` holds the level of each row that is neither case nor control, and "" for the rest."""
     for level, _ in Counter(others[(others != "") & sieve.kept.mask].tolist()).most_common(_MOST_NAMED):
         if level != _UNNAMED:

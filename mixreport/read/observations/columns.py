@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from mixreport.core import Array
 from mixreport.errors import InputError, listing, suggest
 from mixreport.findings import Finding
+from mixreport.read.tables.names import names_cycles
 from mixreport.read.tables.numbers import BLANK_WORDS, MISSING_WORDS, Kind, Numbers, parse_numbers, texts
 from mixreport.read.tables.table import Table, fold, spell, tidy
 from mixreport.spec import Reading
@@ -19,6 +20,10 @@ from mixreport.thresholds import FEWEST_NAMED
 
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,]0*")
 _DECIMAL = re.compile(r"(-?(?:0|[1-9]\d*))[.,](\d*[1-9])0*")
+# Words that tell something of the value. To drop them as missing would drop one end of the data.
+_A_RESULT = re.compile(
+    r"(?i)[<>≤≥+*]|\b(lo|hi|neg|pos|oor|under|over|below|above|trace|sat|max|min)(w|gh|ative|itive)?\b|range|limit|detect|react"
+)
 _GENOTYPE = re.compile(r"([a-z])/?\1")
 
 
@@ -80,6 +85,18 @@ def natural_order(name: str) -> tuple[float, list[tuple[int, str]]]:
     return number, [(len(part) if part.isdigit() else 0, part) for part in re.split(r"(\d+)", name.casefold())]
 
 
+def speaking_rows(codes: Array, subjects: Array) -> Array:
+    """Each row itself or, where its code is blank (−1), a row of its subject that has their one and only code."""
+    rows, known = np.arange(len(codes)), (codes >= 0) & (subjects >= 0)
+    if known.all() or subjects.max() + 1 == len(subjects):
+        return rows
+    source, lowest = np.full(subjects.max() + 2, -1), np.full(subjects.max() + 2, codes.max())
+    source[subjects[known]] = rows[known]
+    np.minimum.at(lowest, subjects[known], codes[known])
+    source[subjects[known & (codes != lowest[subjects])]] = -1
+    return np.where((codes < 0) & (source[subjects] >= 0), source[subjects], rows)
+
+
 class Unreadable(NamedTuple):
     """Where a cell is, and a `message` that quotes it. Only the place is stored: a cell may be about a person."""
 
@@ -104,9 +121,13 @@ class Source:
             name, _, code = entry.rpartition("=")
             if not name:
                 general.add(level_key(entry))
-            elif fold(name) == fold(self.table.columns[column]):
+            elif fold(name) == fold(self.table.columns[column]) or self.is_spread(name, column):
                 own.add(level_key(code))
         return (general - {"0"}) | own
+
+    def is_spread(self, name: str, column: int) -> bool:
+        """Whether this is an analyte's column, and `name` that of the long table's values."""
+        return fold(name) == fold(self.table.spread or "") and self.table.columns[column] not in self.table.annotation
 
     def measurements(self, values: Array) -> Array:
         """A copy of markers' values, without their zeros if 0 is a code for missing."""
@@ -122,15 +143,22 @@ class Source:
     @cached_property
     def numbers(self) -> Numbers:
         parsed = parse_numbers(self.table, self.spec.decimal)
-        for column in range(len(self.table.columns) if self.spec.missing else 0):
-            codes = self.codes(column)
-            hit = np.isin(parsed.values[:, column], pd.to_numeric(list(codes), errors="coerce"))
-            hit &= parsed.kinds[:, column] == Kind.number
-            if (parsed.kinds[:, column] > Kind.missing).any():
-                index, words, _ = texts(self.table, column)
-                hit |= np.array([level_key(word) in codes for word in words])[index]
-            parsed.values[hit, column], parsed.kinds[hit, column] = np.nan, Kind.missing
-            parsed.plain[column] &= not hit.any()
+        below, above = ({level_key(word) for word in words} for words in (self.spec.below, self.spec.above))
+        for column in range(len(self.table.columns) if self.spec.missing or below or above else 0):
+            for codes, kind in (
+                (self.codes(column), Kind.missing),
+                (below, Kind.below_limit),
+                (above, Kind.above_limit),
+            ):
+                if not codes:
+                    continue
+                hit = np.isin(parsed.values[:, column], pd.to_numeric(list(codes), errors="coerce"))
+                hit &= parsed.kinds[:, column] == Kind.number
+                if (parsed.kinds[:, column] > Kind.missing).any():
+                    index, words, _ = texts(self.table, column)
+                    hit |= np.array([level_key(word) in codes for word in words])[index]
+                parsed.values[hit, column], parsed.kinds[hit, column] = np.nan, kind
+                parsed.plain[column] &= not hit.any()
         return parsed
 
 
@@ -175,15 +203,23 @@ class Column:
             return None
         place, cell = self.cell(rows[bad.argmax()])
         more = f" (unreadable cells in all: {bad.sum():,})" if bad.sum() > 1 else ""
-        missing = f"if it means missing, add --missing {cell!r}"
+        name, kind = self.source.table.spread or self.name, kinds[bad.argmax()]
+        floor, ceiling = f"--floor '{name}=LIMIT'", f"--ceiling '{name}=LIMIT'"
+        beyond = f"--below {cell!r} with {floor}, or --above {cell!r} with {ceiling}"
+        if re.search(r"\d", cell):
+            words = "Write the number alone, in the unit of the other cells."
+        else:
+            words = f"If it means out of range, add {beyond}."
+            words += "" if _A_RESULT.search(cell) else f" If nothing was measured, add --missing {cell!r}."
         cures = {
-            Kind.below_limit: f"gives no limit{more}. Declare it with --floor '{self.name}=LIMIT' or, {missing}.",
-            Kind.above_limit: f"gives no limit{more}. Declare it with --ceiling '{self.name}=LIMIT' or, {missing}.",
+            Kind.below_limit: f"gives no limit{more}. Declare it with {ceiling if names_cycles(name) else floor}.",
+            Kind.above_limit: f"gives no limit{more}. Declare it with {ceiling}.",
+            Kind.undetermined: f"gives no limit{more}. Add {ceiling if names_cycles(name) else beyond}.",
             Kind.ambiguous: f"could hold a decimal mark or a thousands separator{more}. Add --decimal , or --decimal .",
-            Kind.text: f"is not a number{more}. Correct it or, {missing}.",
+            Kind.text: f"is not a number{more}. {words}",
             Kind.code: f"looks like a code for missing. Add --missing {cell}, or write '<LOD' there.",
         }
-        return Unreadable(place, f"{place}: {cell!r} {cures[kinds[bad.argmax()]]}")
+        return Unreadable(place, f"{place}: {cell!r} {cures[kind]}")
 
     def bounds(self, rows: Array) -> tuple[Array, Array]:
         """The least and the most that each cell can stand for: `<5` is anything under 5."""
@@ -249,11 +285,12 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """The data, and any labels sheet with the sheet row that each data row joins."""
+    """The data, and any labels sheet with the sheet row that each data row joins. `subjects` has whose each is."""
 
     data: Source
     sheet: Source | None = None
     joined: Array | None = None
+    subjects: Array | None = None
 
     def has(self, name: str) -> bool:
         return self.data.table.has(name) or (self.sheet is not None and self.sheet.table.has(name))
@@ -269,6 +306,28 @@ class Dataset:
                 )
             return Column(self.sheet, self.sheet.table.find(name), self.joined)
         return Column(self.data, self.data.table.find(name))
+
+    def named(self, name: str) -> list[Column]:
+        """The column of that name; or those that fit it as a pattern; or every analyte, for a long table's values."""
+        table = self.data.table
+        found = [at for at in range(len(table.columns)) if self.data.is_spread(name, at)] if table.spread else []
+        found = [] if self.has(name) else found or table.matching(name)
+        return [Column(self.data, at) for at in found] or [self.column(name)]
+
+    def of_subject(self, name: str) -> Column:
+        """The column, with what is fixed for a subject and written on one of their rows standing on all of them."""
+        column = self.column(name)
+        if self.subjects is None or column.joined is not None or not (column.kinds == Kind.missing).any():
+            return column
+        index = column.levels.index
+        known = (index >= 0) & (self.subjects >= 0)
+        holders = len(pd.unique(self.subjects[known]))
+        fixed = len(pd.unique(self.subjects[known] * (len(index) + 1) + index[known])) == holders
+        # A lone level is a flag on some visits, as is a column that few subjects have.
+        if not fixed or len(column.levels.names) < 2 or 2 * holders <= self.subjects.max():
+            return column
+        rows = speaking_rows(index, self.subjects)
+        return column if (rows == np.arange(len(rows))).all() else replace(column, joined=rows)
 
     def group_column(self, name: str) -> Column:
         """The sheet's labels where it has them, provided that the data's do not contradict them."""

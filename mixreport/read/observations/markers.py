@@ -1,7 +1,6 @@
 """Which columns are markers, and their values under the declared limits."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping
 from typing import TypeVar
 
@@ -12,34 +11,42 @@ from mixreport.errors import InputError
 from mixreport.findings import Finding
 from mixreport.read.observations.columns import Column, Dataset, Source
 from mixreport.read.observations.roles import labelled_share, why_not_markers
+from mixreport.read.tables.names import names_cycles
 from mixreport.read.tables.numbers import Kind
 from mixreport.read.tables.table import spell
 from mixreport.spec import Reading
 
 NEGATIVE_CODES = (-9999, -999, -99, -9)
+_LAST_CYCLE = (30, 55)  # a ceiling in this range, beside "Undetermined", ends a qPCR
 Setting = TypeVar("Setting")
 
 
 def by_column(dataset: Dataset, settings: Mapping[str, Setting]) -> dict[str, Setting]:
-    return {dataset.column(name).name: setting for name, setting in settings.items()}
+    return {column.name: settings[name] for name in sorted(settings, key=dataset.has) for column in dataset.named(name)}
 
 
 def choose_markers(
     dataset: Dataset, spec: Reading, roles: dict[str, Finding], rows: Array
 ) -> tuple[list[Column], dict[str, Finding]]:
     """The columns named, or else every numeric column without another role; and why each other is left out."""
-    if spec.markers:
-        named = {(column.joined is None, column.position): column for column in map(dataset.column, spec.markers)}
-        return list(named.values()), {}
-    table = dataset.data.table
+    table, named = dataset.data.table, [column for name in spec.markers for column in dataset.named(name)]
+    if named and all(map(dataset.has, spec.markers)):
+        return list({(column.joined is None, column.position): column for column in named}.values()), {}
     reasons = why_not_markers(dataset.data, rows) | {
         table.find(name): role for name, role in roles.items() if table.has(name)
     }
     chosen = [Column(dataset.data, position) for position in range(len(table.columns)) if position not in reasons]
+    if named:  # a pattern takes only what could be a marker
+        exact, able = (
+            {dataset.column(name).name for name in spec.markers if dataset.has(name)},
+            {each.position for each in chosen},
+        )
+        kept = {each.name: each for each in named if each.name in exact or each.position in able}
+        return list(kept.values()) or named, {}
     if not chosen:
         why = []
         for position in sorted(reasons)[:8]:
-            # "10.3 pg/mL" makes a column text, and only the cell itself shows why.
+            # Mixed units make a column text, and only the cell itself shows why.
             cell = table.cell(0, position)
             shown = f", such as {cell[:30]!r}" if reasons[position].code == "text_column" else ""
             why.append(f"{table.columns[position][:60]!r}: {reasons[position].message}")
@@ -48,16 +55,6 @@ def choose_markers(
             f"{table.name} has no numeric column to use as a marker ({'; '.join(why)}). Name one with --markers."
         )
     return chosen, {table.columns[position]: reasons[position] for position in sorted(reasons)}
-
-
-def distinct_names(columns: list[Column]) -> list[str]:
-    """Several probes often share one gene's name: the second becomes "name (2)"."""
-    seen: Counter[str] = Counter()
-    names = []
-    for name in (column.name for column in columns):
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return names
 
 
 def read_values(dataset: Dataset, columns: list[Column], spec: Reading) -> tuple[Array, Array]:
@@ -70,8 +67,20 @@ def read_values(dataset: Dataset, columns: list[Column], spec: Reading) -> tuple
     values = dataset.data.measurements(values)
     floors, ceilings = by_column(dataset, spec.floor), by_column(dataset, spec.ceiling)
     for place, column in enumerate(columns if floors or ceilings else ()):
-        _censor(column.name, values[place], kinds[place], floors.get(column.name), ceilings.get(column.name))
+        floor, ceiling = floors.get(column.name), ceilings.get(column.name)
+        _take_sides(kinds[place], names_cycles(column.source.table.spread or column.name), floor, ceiling)
+        _censor(column.name, values[place], kinds[place], floor, ceiling)
     return values, kinds
+
+
+def _take_sides(kinds: Array, cycles: bool, floor: float | None, ceiling: float | None) -> None:
+    """Nothing detected is a low concentration, but a high Ct."""
+    if cycles and floor is None:
+        kinds[kinds == Kind.below_limit] = Kind.above_limit
+    if cycles or (floor is None and ceiling is not None and _LAST_CYCLE[0] <= ceiling <= _LAST_CYCLE[1]):
+        kinds[kinds == Kind.undetermined] = Kind.above_limit
+    elif floor is not None and ceiling is None:
+        kinds[kinds == Kind.undetermined] = Kind.below_limit
 
 
 def _censor(name: str, values: Array, kinds: Array, floor: float | None, ceiling: float | None) -> None:

@@ -23,11 +23,12 @@ _COLUMNS_SEEN = 40  # from each end of the table, which is where IDs stand
 _FEWEST_LEVELS = 4  # two or three are a grouping, such as patient = yes or no
 _FEW_ROWS = 5  # sites and batches have more
 _CHANCE = 1e-3
-_DATE = re.compile(r"\d{1,4}[-./]\d\d?[-./]\d{1,4}")  # a day or an hour is an occasion, like a batch
+_WELL = re.compile(r"(?i)(well|rep(licate)?)([\W_]?(id|no|number|position))?")
+DATE = re.compile(r"\d{1,4}[-./]\d\d?[-./]\d{1,4}")  # a day or an hour is an occasion, like a batch
 
 
-def _near_ends(source: Source) -> list[Column]:
-    count = 1 if source.table.transposed else len(source.table.columns)
+def near_ends(source: Source) -> list[Column]:
+    count = 1 if source.table.of_features else len(source.table.columns)
     return [Column(source, at) for at in range(count) if min(at, count - at) < _COLUMNS_SEEN]
 
 
@@ -82,14 +83,14 @@ def _holds_subjects(column: Column, rows: Array, labels: Array) -> bool:
     numeric = (column.kinds[rows] != Kind.text).all()
     if numeric and (np.nan_to_num(column.values[rows]) % 1).any():
         return False
-    if not numeric and _DATE.match(column.cell(rows[(column.kinds[rows] == Kind.text).argmax()])[1]):
+    if not numeric and DATE.match(column.cell(rows[(column.kinds[rows] == Kind.text).argmax()])[1]):
         return False
     index = column.codes(rows) if not numeric else pd.factorize(column.values[rows], sort=True)[0]
     rows, labels = rows[index >= 0], labels[rows][index >= 0]
     _, owner, sizes = np.unique(index[index >= 0], return_inverse=True, return_counts=True)
     if (sizes > 1).sum() < _FEWEST_LEVELS:
         return False
-    others = [each for each in _near_ends(column.source) if each.position != column.position]
+    others = [each for each in near_ends(column.source) if each.position != column.position]
     codes = {each: each.codes(rows) for each in others}
     crossing = [each for each in others if crossed(owner, codes[each])]
     visits = bool(crossing)
@@ -127,12 +128,12 @@ def holds_subjects(column: Column, rows: Array, labels: Array) -> bool:
 
 def repeating_subjects(source: Source, rows: Array, labels: Array, skipped: set[str]) -> Iterator[Column]:
     """The columns that name repeated subjects, the likeliest first."""
-    columns = [column for column in _near_ends(source) if column.name not in skipped]
+    columns = [column for column in near_ends(source) if column.name not in skipped]
     named = [Column(source, at) for at, name in enumerate(source.table.columns) if names_subjects(name)]
     yield from (
         column
         for column in named
-        if column.position == 0 or not source.table.transposed
+        if column.position == 0 or not source.table.of_features
         if holds_subjects(column, rows, labels)
     )
     found = [column for column in columns if not names_subjects(column.name) and holds_subjects(column, rows, labels)]
@@ -146,6 +147,15 @@ def refuse_repeats(source: Source, rows: Array, labels: Array, skipped: set[str]
         place, cell = column.cell(rows[repeated.argmax()])
         raise InputError(
             f"{place}: {cell!r} comes again ({repeated.sum():,} repeats in all), so some subjects would count more "
-            f"than once. Add --id {column.name!r} to count each once (with --time for visits, or --visit mean for "
-            "replicates), or --independent-rows if every row is a different subject."
+            f"than once. {count_once(column)}, or --independent-rows if every row is a different subject."
         )
+
+
+def has_wells(source: Source) -> bool:
+    return any(map(_WELL.fullmatch, source.table.columns))
+
+
+def count_once(column: Column) -> str:
+    if has_wells(column.source):
+        return f"Add --id {column.name!r} --visit mean to average replicate wells"
+    return f"Add --id {column.name!r} to count each once (with --time for visits, or --visit mean for replicates)"

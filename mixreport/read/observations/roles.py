@@ -7,7 +7,7 @@ from mixreport.core import Array
 from mixreport.core.adequacy import FEWEST_VALUES
 from mixreport.findings import Finding
 from mixreport.read.observations.columns import Column, Source
-from mixreport.read.tables.names import names_an_id, names_subjects
+from mixreport.read.tables.names import names_a_counter, names_an_id, names_subjects
 from mixreport.read.tables.numbers import Kind
 
 
@@ -40,11 +40,15 @@ def why_not_markers(source: Source, rows: Array) -> dict[int, Finding]:
     for position, name in enumerate(table.columns):
         if present[position] == 0:
             reasons[position] = "empty_column"
-        elif names_an_id(name) and not table.transposed:  # PID and MRN are genes too
+        elif name in table.annotation:
+            reasons[position] = "annotation_column"
+        elif names_a_counter(name):
+            reasons[position] = "counter"
+        elif names_an_id(name) and not table.of_features:  # PID and MRN are genes too
             reasons[position] = "id_by_name"
         elif 2 * worded[position] > present[position]:
             reasons[position] = "text_column"
-        elif whole[position] and not table.transposed and numbers_people(values[rows, position], few):
+        elif whole[position] and not table.of_features and numbers_people(values[rows, position], few):
             reasons[position] = "id_by_values"
     for position, share in enumerate(labelled_share(source)):
         if share > 0.5:

@@ -88,15 +88,20 @@ def comparisons(expression: str) -> list[str]:
     return [*parts, expression[start:].strip()]
 
 
+def subject_of(expression: str) -> str:
+    """The name of the column that a comparison is about."""
+    return _unquoted(parsed[1]) if (parsed := _COMPARISON.fullmatch(expression)) else expression
+
+
 def where(dataset: Dataset, expression: str, rows: Array) -> Subset:
     """One comparison. A row whose cell is missing fails it. Only `rows` need be readable."""
     parsed = _COMPARISON.fullmatch(expression)
     if parsed is None:
         raise InputError(f"--where {expression!r} is not a comparison. Write it like 'age >= 18' or 'sex == female'.")
-    column, test, right = (dataset.column(_unquoted(parsed[1])), "==" if parsed[2] == "=" else parsed[2], parsed[3])
+    column, test, right = (dataset.of_subject(_unquoted(parsed[1])), "==" if parsed[2] == "=" else parsed[2], parsed[3])
     is_number, ordered = re.fullmatch(_NUMBER, right), test not in ("==", "!=")
     if right[0] == "`" or (right[0] not in "'\"" and not is_number and dataset.has(right)):
-        other = dataset.column(_unquoted(right))
+        other = dataset.of_subject(_unquoted(right))
         if right[0] != "`" and not mostly_numbers(column.kinds) and column.levels.lookup(right) is not None:
             raise InputError(f"--where {expression!r}: write '{right}' for the level, or `{right}` for the column.")
         if ordered or (mostly_numbers(column.kinds) and mostly_numbers(other.kinds)):
@@ -131,7 +136,7 @@ def _window(column: Column, text: str, rows: Array) -> Subset:
 def _splits(dataset: Dataset, expression: str, rows: Array, subjects: Array) -> list[Subset]:
     """A stratum's name is stored, so a level that few subjects hold gets none."""
     name, _, parts = (expression, "", "") if dataset.has(expression) else expression.partition("=")
-    column, few = dataset.column(name), f"fewer than {FEWEST_NAMED} subjects"
+    column, few = dataset.of_subject(name), f"fewer than {FEWEST_NAMED} subjects"
     if parts.strip():
         texts = dict.fromkeys(part.strip() for part in parts.split(","))
         splits = [_window(column, text, rows) for text in texts if text]

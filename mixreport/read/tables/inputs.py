@@ -5,17 +5,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from mixreport.errors import InputError
 from mixreport.findings import Finding
-from mixreport.read.tables.formats import read_table
+from mixreport.read.tables.formats import Sought, read_table
+from mixreport.read.tables.margins import without_descriptions
 from mixreport.read.tables.matrix import genes_in_rows, transposed
-from mixreport.read.tables.table import Table, fold
+from mixreport.read.tables.table import Table, fold, trimmed
 from mixreport.results.documents import InputFile
 from mixreport.spec import Reading, ScreenSpec, legible
 
 Data: TypeAlias = Path | pd.DataFrame
+STACKED_GROUP, STACKED_VALUE = "group", "value"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +32,10 @@ class Inputs:
     files: list[InputFile]
 
 
-def _fingerprint(data: Data, role: str) -> InputFile:
+def _fingerprint(data: Data, table: Table, role: str) -> InputFile:
     if isinstance(data, pd.DataFrame):
-        numeric = data.select_dtypes("number").to_numpy(dtype=float, na_value=float("nan"))
-        rest = data.select_dtypes(exclude="number").to_csv(index=False) + repr(list(data.columns))
-        content = numeric.tobytes() + rest.encode(errors="replace")
+        content = repr(table.columns).encode(errors="replace") + np.asarray(table.numbers).tobytes()
+        content += b"".join(buffer.to_pybytes() for buffer in table.text.buffers()[1:])
     else:
         content = data.read_bytes()
     # Base R 4.2 can check only MD5.
@@ -41,21 +44,49 @@ def _fingerprint(data: Data, role: str) -> InputFile:
     return InputFile(role=role, name=name, sha256=hashlib.sha256(content).hexdigest(), md5=md5)
 
 
+def _stacked(table: Table, spec: Reading) -> Table:
+    """A column per group as a row per subject."""
+    names = [*spec.case, *spec.control]
+    if not table.has_all(names):
+        raise InputError(
+            "--case and --control need --group, the column that holds those levels, unless they name columns."
+        )
+    if not spec.case or not (spec.control or len(table.columns) == 2):
+        raise InputError("Name the cases' column with --case, and the controls' with --control.")
+    positions = np.unique([table.find(name) for name in names]) if spec.control else np.arange(2)
+    which, rows = np.nonzero(table.filled()[:, positions].T)
+    # The names go in as one more row, so that they can be laid out like any cell.
+    headed = replace(
+        table,
+        lines=np.append(table.lines, 0),
+        text=pa.concat_arrays([table.text, trimmed(table.columns)]),
+        numbers=None if table.numbers is None else np.vstack([table.numbers, np.full(len(table.columns), np.nan)]),
+    )
+    places = np.column_stack([np.full(len(rows), len(table.lines)), rows])
+    stacked = headed.laid_out([STACKED_GROUP, STACKED_VALUE], places, positions[which, None])
+    return replace(stacked, lines=table.lines[rows], cell_lines=None)
+
+
 def open_inputs(data: Data, metadata: Data | None, spec: Reading) -> Inputs:
-    wanted = [spec.group if metadata is None else spec.id, *spec.markers]
-    table, key = read_table(data, spec.sheet, filter(None, wanted)), spec.id
-    sheet = None if metadata is None else read_table(metadata, spec.metadata_sheet, filter(None, [key]))
-    if isinstance(spec, ScreenSpec):
-        named = set()
-        if sheet is not None:
-            key = key or sheet.columns[0]
-            named = {fold(sheet.cell(row, sheet.find(key))) for row in range(len(sheet.lines))}
-        if genes_in_rows(table, spec, named):
-            key = key or "subject"
-            table = transposed(table, spec, key)
+    stacked = spec.group is None and bool(spec.case or spec.control)
+    asked = [*spec.case, *spec.control] if stacked else [spec.analyte, spec.value] if spec.analyte else spec.markers
+    wanted = [name for name in (spec.group if metadata is None else spec.id, *asked) if name]
+    table, key = read_table(data, Sought(spec.sheet, spec.header, wanted, spec.roles)), spec.id
+    files, sheet, named = [_fingerprint(data, table, "data")], None, set()
+    if metadata is not None:
+        sheet = read_table(metadata, Sought(spec.metadata_sheet, None, [key] if key else [], spec.roles))
+        files.append(_fingerprint(metadata, sheet, "labels"))
+        sheet = without_descriptions(sheet)
+        key = key or sheet.columns[0]
+        named = {fold(sheet.cell(row, sheet.find(key))) for row in range(len(sheet.lines))}
+    if genes_in_rows(table, spec, named):
+        key = key or "subject"
+        table = transposed(table, spec, key, named)
+    else:
+        table = without_descriptions(table)
+        if sheet is not None and spec.id is None and not (isinstance(spec, ScreenSpec) or table.has(sheet.columns[0])):
+            raise InputError("--metadata needs --id, the column that both files share.")
+    if table.transposed or (isinstance(spec, ScreenSpec) and not spec.analyte):
         note = Finding.of("orientation", genes_in="rows" if table.transposed else "columns", file=table.name)
         table = replace(table, notes=[*table.notes, note])
-    if sheet is not None and key is None:
-        raise InputError("A labels sheet needs --id, the column that both tables share.")
-    given = {"data": data, "labels": metadata}
-    return Inputs(table, sheet, key, [_fingerprint(each, role) for role, each in given.items() if each is not None])
+    return Inputs(_stacked(table, spec) if stacked else table, sheet, key, files)

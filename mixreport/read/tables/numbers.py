@@ -14,8 +14,24 @@ from mixreport.read.tables.table import Table, fold
 # As a label, each of these is missing; the second set is missing only where a number should be.
 BLANK_WORDS = frozenset({"", "na", "n/a", "n.a.", "nan", "<na>", "null", ".", "?", "#n/a", "#null!", "\\n", "missing"})
 MISSING_WORDS = BLANK_WORDS | {"none", "-", "--", "---", "–", "—", "..", "n.a", "#na"}
-_UNDETECTED_WORDS = {"nd", "n.d.", "blq", "bql", "bld", "bdl", "lod", "not detected", "undetectable", "undetected"}
-_LIMIT_WORDS = ("lod", "loq", "lloq", "llod", "dl", "mdl", "uloq", "ulod")
+_LIMIT = r"([lu]?lo[dq]|m?dl|(std\.? |detection |fit curve )?(range|limit|min|max))"
+_BELOW = (
+    rf"([<≤]=?|below|under) ?{_LIMIT}|oor ?<|< ?oor|under(flow)?"
+    r"|n\.?d\.?|b[lq][qld]|bdl|lod|(not |non-?|un)detect(ed|able)?"
+)
+_ABOVE = rf"([>≥]=?|above|over) ?{_LIMIT}|oor ?>|> ?oor|over(flow)?|ovrflw|saturated|alq|tntc|no ?(c[tqp]|amp\w*)"
+UNIT = (
+    r"%|([x×*] "
+    r"?)?([a-zµμ]{1,8}|10[\^*e]\d+)?(/[\d.]*[a-zµμ]{1,6}(\^?[23²³])?)+|mmhg|years?|yrs?|[kmµμunp]?g|cm|mm|m?s|sec|min"
+    r"|[mµμunp]mol|[µμunp]m|[mk]?iu|fl|au|bpm"
+)
+_TITRE = "1:"
+_DRESSED = (
+    r"(?i)^(?:[<>]=?|[≤≥]|\*)?\s*(?P<titre>1 ?: "
+    r"?)?(?P<number>[-+.,]?\d[\d.,\s'’\x{a0}\x{202f}\x{2009}]*?(?:e[-+]?\d+)?|[-+][.,]\d+)"
+    r"[\s\x{a0}]*(?P<unit>" + UNIT.replace("(", "(?:") + ")?$"
+)
+_WIDE = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-")}
 _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _THOUSANDS_LIKE = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 _CHUNK = 1_000_000
@@ -30,9 +46,10 @@ class Kind(IntEnum):
     above = 3
     below_limit = 4  # "<LOD": censored, at a limit that the cell does not give
     above_limit = 5
-    ambiguous = 6
-    text = 7
-    code = 8  # a number that seems to stand for missing
+    undetermined = 6  # beyond a limit, and the word does not say which
+    ambiguous = 7
+    text = 8
+    code = 9  # a number that seems to stand for missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,53 +88,75 @@ def _with_mark(cells: pa.Array, mark: str) -> Array:
     return _floats(pc.replace_substring(pc.replace_substring_regex(cells, between, ""), mark, "."), valid)
 
 
-def _word_kind(word: str) -> Kind:
-    word = fold(word)
-    if word in MISSING_WORDS:
-        return Kind.missing
-    if word[0] in "<≤>≥" and word[1:].strip(" =") in _LIMIT_WORDS:
-        return Kind.below_limit if word[0] in "<≤" else Kind.above_limit
-    return Kind.below_limit if word in _UNDETECTED_WORDS else Kind.text
+def word_kinds(words: pa.Array) -> Array:
+    """What each cell that is no number stands for."""
+    words = pc.utf8_lower(words)
+    missing = pc.is_in(words, pa.array(MISSING_WORDS, words.type)).to_numpy(zero_copy_only=False)
+    beyond = [_flags(words, f"^({pattern})$") for pattern in (_BELOW, _ABOVE, r"undet(\.|ermined)?")]
+    return np.select(
+        [missing, *beyond], [Kind.missing, Kind.below_limit, Kind.above_limit, Kind.undetermined], Kind.text
+    )
 
 
-def _parse(cells: pa.Array) -> tuple[Array, Array, Array, Array, Array]:
-    """Values with a decimal point and with a decimal comma, kinds, and which cells R reads or are per cent."""
+def _parse(cells: pa.Array, affixes: dict[str, int]) -> tuple[Array, Array, Array, Array, Array]:
+    """Values with a decimal point and with a decimal comma, kinds, which cells R reads, and each one's affix.
+
+    An affix is a unit or a titre's "1:". `affixes` numbers those seen so far.
+    """
     simple = _flags(cells, _PLAIN)
     point = _floats(cells, simple)
     comma = np.where(pc.match_substring(cells, ".").to_numpy(zero_copy_only=False), np.nan, point)
     blank = pc.is_in(cells, pa.array(["", "NA"], cells.type)).to_numpy(zero_copy_only=False)
-    kinds, percent = np.where(blank, Kind.missing, Kind.number).astype(np.int8), np.zeros(len(cells), bool)
+    kinds, affix = np.where(blank, Kind.missing, Kind.number).astype(np.int8), np.zeros(len(cells), np.uint8)
     grouped = simple & (np.abs(point) < 1000) & _flags(cells, _THOUSANDS_LIKE)
     comma[grouped] = np.rint(point[grouped] * 1000)
     odd = ~(simple | blank)
     if odd.any():
         encoded = cells.filter(odd).dictionary_encode()
         words, index = encoded.dictionary, encoded.indices.to_numpy()
-        bare = pc.replace_substring_regex(pc.replace_substring(words, "−", "-"), r"^([<>]=?|[≤≥])\s*|[\s\x{a0}]*%$", "")
+        if _flags(words, r"[−\x{ff01}-\x{ff5e}]").any():
+            words = pa.array([word.translate(_WIDE) for word in words.to_pylist()], words.type)
+        titre, bare, unit = (pc.fill_null(part, "") for part in pc.extract_regex(words, _DRESSED).flatten())
         as_point, as_comma = _with_mark(bare, "."), _with_mark(bare, ",")
         found = np.select([_flags(words, "^[<≤]"), _flags(words, "^[>≥]")], [Kind.below, Kind.above], Kind.number)
         wordy = np.isnan(as_point) & np.isnan(as_comma)
-        found[wordy] = [_word_kind(word) for word in words.filter(wordy).to_pylist()]
+        found[wordy] = word_kinds(words.filter(wordy))
         point[odd], comma[odd], kinds[odd] = as_point[index], as_comma[index], found[index]
-        percent[odd] = (_flags(words, "%$") & ~wordy)[index]
-    return point, comma, kinds, ~odd, percent
+        dress = pc.if_else(pc.equal(titre, ""), unit, _TITRE).dictionary_encode()
+        numbered = np.array([affixes.setdefault(unit_key(each), len(affixes)) for each in dress.dictionary.to_pylist()])
+        affix[odd] = (np.minimum(numbered, 255)[dress.indices.to_numpy()] * ~wordy)[index]
+    return point, comma, kinds, ~odd, affix
+
+
+def unit_key(unit: str) -> str:
+    """What two spellings of one unit have in common."""
+    return fold(unit).replace(" ", "").replace("μ", "u").replace("mcg", "ug")
+
+
+def _keep_one_affix(kinds: Array, affix: Array, titre: int) -> None:
+    """Make text of a column's cells that may be on another scale: 5% beside 0.05, or mg/L beside mg/dL."""
+    usual = np.bincount(affix[affix > 0]).argmax()
+    kinds[(affix > 0) & (affix != usual)] = Kind.text
+    bare, own = ((kinds == Kind.number) & (affix == 0)).any(), affix == usual
+    if (bare and usual != titre) or own.sum() < (kinds == Kind.text).sum():
+        kinds[own] = Kind.text
 
 
 def parse_numbers(table: Table, decimal: str | None) -> Numbers:
     """`1,234` is read as the rest of its column shows, or else the rest of the file; failing both it is ambiguous."""
-    shape = len(table.lines), len(table.columns)
+    shape, affixes = (len(table.lines), len(table.columns)), {"": 0, _TITRE: 1}
     point, comma = np.full(shape, np.nan), np.full(shape, np.nan)
-    kinds, plain, percent = np.full(shape, Kind.missing, np.int8), np.ones(shape, bool), np.zeros(shape, bool)
+    kinds, plain, affix = np.full(shape, Kind.missing, np.int8), np.ones(shape, bool), np.zeros(shape, np.uint8)
     for first in range(0, len(table.text), _CHUNK):
         cells = table.text[first : first + _CHUNK]
         if pc.max(pc.binary_length(cells)).as_py():
-            for whole, part in zip((point, comma, kinds, plain, percent), _parse(cells), strict=True):
+            for whole, part in zip((point, comma, kinds, plain, affix), _parse(cells, affixes), strict=True):
                 whole.ravel()[first : first + _CHUNK] = part
     if table.numbers is not None:
         stored = ~np.isnan(table.numbers)
         for reading in (point, comma):
             np.copyto(reading, table.numbers, where=stored)
-        kinds[stored], percent[stored] = Kind.number, False
+        kinds[stored], affix[stored] = Kind.number, 0
     no_point, no_comma = np.isnan(point), np.isnan(comma)
     torn = ~no_point & ~no_comma & (point != comma)
     points, commas = (no_comma & ~no_point).sum(0), (no_point & ~no_comma).sum(0)
@@ -125,9 +164,11 @@ def parse_numbers(table: Table, decimal: str | None) -> Numbers:
     use_comma, undecided = _marks(points, commas, writes_comma, table.delimiter, decimal)
     kinds[torn & undecided] = Kind.ambiguous
     np.copyto(point, comma, where=no_point | (torn & use_comma))
-    # 5% beside 0.05 could be the same value or not.
-    kinds[percent & ((kinds == Kind.number) & ~percent).any(0)] = Kind.text
-    kinds[np.isinf(point)] = Kind.text
+    for column in np.flatnonzero(affix.any(axis=0)):
+        _keep_one_affix(kinds[:, column], affix[:, column], affixes[_TITRE])
+    # Among other words and no numbers, "undetermined" and "over" are levels.
+    wordy = (kinds == Kind.text).any(axis=0) & (no_point & no_comma).all(axis=0)
+    kinds[np.isinf(point) | (wordy & (kinds != Kind.missing))] = Kind.text
     point[kinds >= Kind.ambiguous] = np.nan
     return Numbers(point, kinds, plain.all(axis=0) & ~(use_comma & torn.any(0)))
 

@@ -1,6 +1,9 @@
 """A file's cells as they were stored, before anything is taken for a number."""
 
+import fnmatch
+import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,6 +21,10 @@ from mixreport.findings import Finding
 TEXT = pa.large_string()
 _INVISIBLE = "\u200b\u200c\u200d\u2060\ufeff"
 _BLANKS = " \t\r\n\u00a0\u2007\u2009\u202f\u3000" + _INVISIBLE
+
+
+class NoTable(InputError):
+    """A sheet or a file that holds nothing to read."""
 
 
 def tidy(text: str) -> str:
@@ -44,6 +51,9 @@ class Table:
 
     `lines` gives each row's number as the user sees it in the file. `plain` says that the file is a
     UTF-8 CSV that R's read.csv takes as it is, and `transposed` that the file's rows are this table's columns.
+
+    `annotation` names what is known to be no marker, and `samples` a matrix's columns that are known to be subjects.
+    Where the file's values were laid out anew, `spread` names their column, and `cell_lines` has each one's row.
     """
 
     name: str
@@ -55,6 +65,15 @@ class Table:
     notes: list[Finding] = field(default_factory=list)
     transposed: bool = False
     delimiter: str | None = None
+    annotation: frozenset[str] = frozenset()
+    samples: Array | None = None
+    spread: str | None = None
+    cell_lines: Array | None = None
+
+    @property
+    def of_features(self) -> bool:
+        """Whether the columns are named after genes or analytes, whose names say nothing of a role."""
+        return self.transposed or self.spread is not None
 
     @cached_property
     def _by_fold(self) -> dict[str, list[int]]:
@@ -65,6 +84,14 @@ class Table:
 
     def has(self, name: str) -> bool:
         return fold(name) in self._by_fold
+
+    def has_all(self, names: list[str]) -> bool:
+        return all(self.has(name) or self.matching(name) for name in names)
+
+    def matching(self, pattern: str) -> list[int]:
+        """The columns whose names fit a pattern, in which * is any text and ? any one character."""
+        fits = re.compile(fnmatch.translate(fold(pattern).replace("[", "[[]"))).match
+        return [position for position, name in enumerate(self.columns) if fits(fold(name))]
 
     def find(self, name: str) -> int:
         """The column of that name, in any letter case unless only case tells two apart."""
@@ -89,7 +116,8 @@ class Table:
 
     def place(self, row: int, column: int) -> str:
         across, down = ("row", "column") if self.transposed else ("column", "row")
-        return f"{self.name}, {across} {self.columns[column]!r}, {down} {self.lines[row]}"
+        line = self.lines[row] if self.cell_lines is None else self.cell_lines[row, column]
+        return f"{self.name}, {across} {self.columns[column]!r}, {down} {line}"
 
     def worded(self) -> Array:
         return pc.binary_length(self.text).to_numpy().reshape(len(self.lines), len(self.columns)) > 0
@@ -109,14 +137,34 @@ class Table:
             plain=False,
         )
 
+    def laid_out(self, columns: list[str], rows: Array, positions: Array) -> "Table":
+        """A table of the cells in these rows (−1: an empty cell) and positions, which broadcast to its shape."""
+        places = np.where(rows < 0, len(self.text), rows * len(self.columns) + positions)
+        text = pa.concat_arrays([self.text, trimmed([""])]).take(places.ravel())
+        numbers = None if self.numbers is None else np.append(self.numbers, np.nan)[places]
+        lines = self.lines[np.broadcast_to(rows, places.shape)]
+        return replace(
+            self, columns=columns, lines=lines[:, 0], text=text, numbers=numbers, plain=False, cell_lines=lines
+        )
+
     def without_empties(self) -> "Table":
         """Without empty rows, and without columns that have neither name nor content."""
         filled = self.filled()
         named = np.array([bool(name) for name in self.columns])
         kept = self.part(np.flatnonzero(filled.any(axis=1)), np.flatnonzero(filled.any(axis=0) | named))
         if not len(kept.lines):
-            raise InputError(f"{self.name} has no rows of data under its header.")
+            raise NoTable(f"{self.name} has no rows of data under its header.")
         return replace(kept, columns=[name or f"column {at + 1}" for at, name in enumerate(kept.columns)])
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """Several probes often share one gene's name: the second becomes "name (2)"."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name in names:
+        seen[name] += 1
+        numbered.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return numbered
 
 
 def split_cells(cells: Iterable[Any]) -> tuple[list[str], list[float]]:
@@ -134,8 +182,9 @@ def split_cells(cells: Iterable[Any]) -> tuple[list[str], list[float]]:
 
 
 def from_frame(name: str, frame: pd.DataFrame, value_labels: dict[str, dict[Any, str]] | None = None) -> Table:
-    """A data frame as a table. An index with a name, or of words, becomes a column."""
-    if frame.index.names == [None] and frame.index.inferred_type == "string" and not frame.index.str.isdigit().all():
+    """A data frame as a table. An index becomes a column, unless it only numbers the rows."""
+    sparse = frame.index.dtype.kind in "iu" and len(frame) and frame.index.max() > 50 * len(frame)
+    if frame.index.names == [None] and (frame.index.inferred_type == "string" or sparse):
         frame = frame.rename_axis("row names")
     if named := [level for level in frame.index.names if level is not None and level not in frame.columns]:
         frame = frame.reset_index(named)
@@ -144,6 +193,10 @@ def from_frame(name: str, frame: pd.DataFrame, value_labels: dict[str, dict[Any,
     value_labels = value_labels or {}
     simple = np.array([kind.kind == "f" for kind in frame.dtypes], bool) & ~frame.columns.isin(list(value_labels))
     numbers[:, simple] = frame.iloc[:, simple].to_numpy(dtype=float, na_value=np.nan)
+    # The 32 bits nearest to 99.9 are not the 64 nearest to it, so go by way of the shortest decimal.
+    if (narrow := simple & np.array([kind.kind == "f" and kind.itemsize < 8 for kind in frame.dtypes], bool)).any():
+        decimals = pa.array(numbers[:, narrow].astype(np.float32).ravel()).cast(TEXT)
+        numbers[:, narrow] = decimals.cast(pa.float64()).to_numpy().reshape(rows, -1)
     # Each distinct cell is converted once; `codes` points into `words`.
     words, codes = [""], np.zeros((rows, width), np.int32)
     for position in np.flatnonzero(~simple):
@@ -152,18 +205,18 @@ def from_frame(name: str, frame: pd.DataFrame, value_labels: dict[str, dict[Any,
         if column.dtype.kind in "iu" and not labels and not (column.abs() >= 2**53).any():
             numbers[:, position] = column.to_numpy(dtype=float, na_value=np.nan)
             continue
-        index, distinct = _factorise(column)
-        text, stored = split_cells(distinct)
+        index, cells = _factorise(column)
+        text, stored = split_cells(cells)
         numbers[:, position] = np.array([*stored, np.nan])[index]
         codes[:, position] = np.where(index < 0, 0, index + len(words))
-        words += [labels.get(cell, word) for cell, word in zip(distinct, text, strict=True)]
+        words += [labels.get(cell, word) for cell, word in zip(cells, text, strict=True)]
     names = [tidy(" ".join(map(str, title)) if isinstance(title, tuple) else str(title)) for title in frame.columns]
     return Table(name, names, np.arange(1, rows + 1), trimmed(words).take(codes.ravel()), numbers)
 
 
 def _factorise(column: pd.Series) -> tuple[Array, Sequence[Any]]:
     try:
-        index, distinct = pd.factorize(column)
-    except TypeError:  # lists and the like, which no analysis can use
-        index, distinct = pd.factorize(column.astype(str))
-    return index, list(distinct)
+        index, cells = pd.factorize(column)
+    except (TypeError, NotImplementedError):  # lists and the like, which no analysis can use
+        index, cells = pd.factorize(np.array([str(cell) for cell in column], object))
+    return index, list(cells)

@@ -1,0 +1,113 @@
+"""Noticing a long table, with a row for each subject and analyte, so that analytes are never pooled."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from mixreport.core import Array
+from mixreport.errors import InputError
+from mixreport.read.observations.columns import Column, Dataset
+from mixreport.read.observations.repeats import DATE, has_wells, near_ends
+from mixreport.read.tables.names import names_an_id, names_analytes, names_any_value, names_subjects
+from mixreport.read.tables.numbers import Kind
+
+_ROWS_SEEN = 20_000
+_FEWEST_SUBJECTS = 4
+_MOST_MEASURED = 8  # a long table has few columns of numbers
+_EXPLAINED = 0.5  # of the variance of the ranks: analytes differ that much, and visits seldom do
+_OCCASION = re.compile(
+    r"(?i)visit|time|event|wave|session|period|phase|date|week|month|year|day|baseline|follow|before|after|rep|well|run"
+    r"|plate|batch|instrument|\b(pre|post|left|right|[vt]\d+)\b"
+)
+_SURELY_ANALYTES = re.compile(r"(?i)target|analyte|testcd|paramcd|detector")
+
+
+def _is_text(column: Column, rows: Array) -> bool:
+    return 2 * (column.kinds[rows] == Kind.text).sum() > (column.kinds[rows] != Kind.missing).sum()
+
+
+def _spans(owner: Array, analyte: Array, evenly: bool) -> bool:
+    """Whether most owners have several analytes and, if `evenly`, each equally often."""
+    pairs = pd.DataFrame({"owner": owner, "analyte": analyte})[(owner >= 0) & (analyte >= 0)].value_counts()
+    each = pairs.groupby("owner").agg(["size", "min", "max"])
+    several = (each["size"] > 1) & ((each["min"] == each["max"]) | (not evenly))
+    return bool(len(each) >= max(_FEWEST_SUBJECTS, pairs.median()) and several.mean() >= (0.8 if evenly else 0.5))
+
+
+def _names_samples(column: Column) -> bool:
+    return names_subjects(column.name) or "sample" in column.name.casefold()
+
+
+def subjects_of(analyte: Column, rows: Array, skipped: set[str]) -> Column | None:
+    """The column whose levels have several analytes each."""
+    found, codes = [], analyte.codes(rows)
+    for column in near_ends(analyte.source):
+        if column.name in {analyte.name, *skipped} or (np.nan_to_num(column.values[rows]) % 1).any():
+            continue
+        named, owner = _names_samples(column), column.codes(rows)
+        if _spans(owner, codes, evenly=not named):
+            found.append((names_subjects(column.name), named, len(np.unique(owner)), -column.position, column))
+    return max(found)[-1] if found else None
+
+
+def _explained(values: Array, codes: Array) -> float:
+    ranks = pd.Series(values).rank()
+    return float(ranks.groupby(codes).transform("mean").var() / (ranks.var() or np.inf))
+
+
+def _acts_as_analytes(column: Column, rows: Array, value: Column) -> bool:
+    if not _is_text(column, rows) or _OCCASION.search(column.name) or names_an_id(column.name):
+        return False
+    codes, names = column.codes(rows), column.levels.names[:50]
+    if 2 * sum(bool(_OCCASION.search(name) or DATE.match(name)) for name in names) >= len(names):
+        return False
+    few = len(np.unique(codes)) <= len(rows) / _FEWEST_SUBJECTS
+    return few and (names_any_value(value.name) or _explained(value.values[rows], codes) > _EXPLAINED)
+
+
+def refuse_long_table(dataset: Dataset, rows: Array, roles: set[str]) -> None:
+    source, spec = dataset.data, dataset.data.spec
+    if source.table.of_features or not len(rows):
+        return
+    # Rows from all over the table, as it may be sorted by subject or by analyte.
+    some = rows[:: len(rows) // _ROWS_SEEN + 1]
+    free = [column for column in near_ends(source) if column.name not in roles]
+    measured = [
+        each for each in free if not (_is_text(each, some) or names_an_id(each.name) or names_analytes(each.name))
+    ]
+    asked = [column.name for name in spec.markers for column in dataset.named(name)]
+    if not measured:
+        return
+    value = max(
+        measured, key=lambda each: (each.name in asked, names_any_value(each.name), len(np.unique(each.values[some])))
+    )
+    guess = len(measured) <= _MOST_MEASURED and not (spec.independent_rows or spec.visit)
+    named = sorted((each for each in free if names_analytes(each.name)), key=lambda each: names_an_id(each.name))
+    for analyte in named + [
+        each for each in free if guess and each not in named and _acts_as_analytes(each, some, value)
+    ]:
+        if len(np.unique(codes := analyte.codes(rows))) < 2 or (analyte.values[rows] % 1 > 0).any():
+            continue
+        if dataset.subjects is None:
+            owner = None if spec.independent_rows else subjects_of(analyte, rows, {*roles, value.name})
+            if owner and analyte not in named and not _names_samples(owner):
+                # Subjects are crossed with their visits too, but then there are more of them.
+                many = len(owner.levels.names) > len(analyte.levels.names) and _is_text(owner, some)
+                owner = owner if many and not _OCCASION.search(owner.name) else None
+            sure = _SURELY_ANALYTES.search(analyte.name) and names_any_value(value.name)
+            long = owner is not None or bool(sure)
+        else:
+            times = dataset.column(spec.time).codes(rows) + 1 if spec.time else 0
+            owner, long = (
+                None,
+                _spans(dataset.subjects[rows] + len(dataset.subjects) * times, codes, analyte not in named),
+            )
+        if long:
+            flags = f"--analyte {analyte.name!r} --value {value.name!r}" + (f" --id {owner.name!r}" if owner else "")
+            flags += " --visit mean" if (owner or spec.id) and not spec.visit and has_wells(source) else ""
+            raise InputError(
+                f"{source.table.name} is a long table: {analyte.name!r} says what each row measures, and its levels "
+                f"must "
+                f"not be pooled. Add {flags}. If they are not analytes, separate them with --by or --where."
+            )
