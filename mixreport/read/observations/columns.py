@@ -234,8 +234,14 @@ class Column:
         return self.values
 
     def codes(self, rows: Array) -> Array:
-        """A number for each distinct cell of these rows; −1 where it is missing. Quicker than `levels` for numbers."""
-        return self.levels.index[rows] if (self.kinds[rows] == Kind.text).any() else pd.factorize(self.values[rows])[0]
+        """A number for each distinct cell of these rows; −1 where it is missing. Far quicker than `levels`."""
+        table, kinds, numbers = self.source.table, self.kinds[rows], pd.factorize(self.values[rows])[0]
+        if not (worded := kinds > Kind.above).any():
+            return numbers
+        own = rows[worded] if self.joined is None else self.joined[rows[worded]]
+        words = pc.utf8_lower(table.text.take(own * len(table.columns) + self.position)).dictionary_encode()
+        numbers[worded] = numbers.max() + 1 + words.indices.to_numpy()
+        return numbers
 
     @cached_property
     def ids(self) -> Array:

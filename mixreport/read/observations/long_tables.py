@@ -59,11 +59,12 @@ def _explained(values: Array, codes: Array) -> float:
 def _acts_as_analytes(column: Column, rows: Array, value: Column) -> bool:
     if not _is_text(column, rows) or _OCCASION.search(column.name) or names_an_id(column.name):
         return False
-    codes, names = column.codes(rows), column.levels.names[:50]
+    if (codes := column.codes(rows)).max() >= len(rows) / _FEWEST_SUBJECTS:
+        return False
+    names = [column.cell(row)[1] for row in rows[np.unique(codes, return_index=True)[1][:50]]]
     if 2 * sum(bool(_OCCASION.search(name) or DATE.match(name)) for name in names) >= len(names):
         return False
-    few = len(np.unique(codes)) <= len(rows) / _FEWEST_SUBJECTS
-    return few and (names_any_value(value.name) or _explained(value.values[rows], codes) > _EXPLAINED)
+    return names_any_value(value.name) or _explained(value.values[rows], codes) > _EXPLAINED
 
 
 def refuse_long_table(dataset: Dataset, rows: Array, roles: set[str]) -> None:

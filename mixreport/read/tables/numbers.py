@@ -108,7 +108,8 @@ def _parse(cells: pa.Array, affixes: dict[str, int]) -> tuple[Array, Array, Arra
     comma = np.where(pc.match_substring(cells, ".").to_numpy(zero_copy_only=False), np.nan, point)
     blank = pc.is_in(cells, pa.array(["", "NA"], cells.type)).to_numpy(zero_copy_only=False)
     kinds, affix = np.where(blank, Kind.missing, Kind.number).astype(np.int8), np.zeros(len(cells), np.uint8)
-    grouped = simple & (np.abs(point) < 1000) & _flags(cells, _THOUSANDS_LIKE)
+    grouped = (np.abs(point) < 1000) & (np.abs(point) >= 1)
+    grouped[grouped] = _flags(cells.filter(grouped), _THOUSANDS_LIKE)
     comma[grouped] = np.rint(point[grouped] * 1000)
     odd = ~(simple | blank)
     if odd.any():
@@ -116,7 +117,9 @@ def _parse(cells: pa.Array, affixes: dict[str, int]) -> tuple[Array, Array, Arra
         words, index = encoded.dictionary, encoded.indices.to_numpy()
         if _flags(words, r"[−\x{ff01}-\x{ff5e}]").any():
             words = pa.array([word.translate(_WIDE) for word in words.to_pylist()], words.type)
-        titre, bare, unit = (pc.fill_null(part, "") for part in pc.extract_regex(words, _DRESSED).flatten())
+        # Taking a word apart is slow, and most IDs show at once that they are no number.
+        hopeful = pc.if_else(_flags(words, r"^[-+.,<>≤≥*\d]"), words, None)
+        titre, bare, unit = (pc.fill_null(part, "") for part in pc.extract_regex(hopeful, _DRESSED).flatten())
         as_point, as_comma = _with_mark(bare, "."), _with_mark(bare, ",")
         found = np.select([_flags(words, "^[<≤]"), _flags(words, "^[>≥]")], [Kind.below, Kind.above], Kind.number)
         wordy = np.isnan(as_point) & np.isnan(as_comma)
