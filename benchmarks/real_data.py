@@ -73,8 +73,10 @@ def hidden_labels(markers: pd.DataFrame, cases: pd.Series) -> list[dict]:
     for name, column in markers.items():
         values = column.dropna()
         theirs = cases[values.index]
+        if len(values) < 50 or theirs.nunique() < 2:
+            continue
         auc = (values.rank()[theirs].mean() - (theirs.sum() + 1) / 2) / (~theirs).sum()
-        if max(auc, 1 - auc) >= 0.93 and len(values) >= 50:
+        if max(auc, 1 - auc) >= 0.93:
             row = mixreport.analyze(values.to_frame(), markers=[name], **QUICK).summary.iloc[0]
             truth = theirs.mean() if auc > 0.5 else 1 - theirs.mean()
             if row.verdict == "feasible":

@@ -53,9 +53,17 @@ def of_groups(sample: Sample, family: Family, di: float, di_free: float) -> list
     return found
 
 
+def slips(sample: Sample) -> Array:
+    """Values as far out as a slipped decimal point puts them. A skewed marker's tail is not, on logs."""
+    far, positive = _far_out(sample.values, limit.EXTREME), sample.values[sample.values > 0]
+    if far.any() and 2 * len(positive) > len(sample) and sample.values.min() >= 0:
+        far &= _far_out(np.log(np.maximum(sample.values, positive.min())), limit.FAR_OUT)
+    return far
+
+
 def of_extremes(sample: Sample, family: Family) -> list[Finding]:
     """A few very far values can take a component from the blind fit, even where they leave DI alone."""
-    count = _far_out(family.to_axis(sample.values), limit.EXTREME).sum()
+    count = (_far_out(family.to_axis(sample.values), limit.EXTREME) | slips(sample)).sum()
     return [Finding.of("outliers", count=count, di=None, without=None)] if 0 < count < FEWEST_FOR_SPREAD else []
 
 

@@ -131,9 +131,12 @@ def assess_labelled(scored: Scored, fits: dict[str, Fit], spec: Spec) -> tuple[L
     if spec.prevalence:
         population = recovery.at_prevalence(sample, in_use)
         groups, blind = (each[0] for each in recovery.hide_and_refit(population[None].tidied(), family)[:2])
+    recovered, rules = bool(recovery.recovered(blind, groups)), where_used
+    if not recovered and recovery.recovered(em.mixture, truth):
+        # A fit that misses rare cases splits the controls instead. The study's own components give the better rule.
+        blind, rules = em.mixture.weighted(in_use), in_study.weighted(in_use)
     classifier = classifier_from(blind, sample, in_use) if blind.found else None
-    accuracy = accuracy_of(classifier, sample, scored.levels, where_used) if classifier else None
-    recovered = bool(recovery.recovered(blind, groups))
+    accuracy = accuracy_of(classifier, sample, scored.levels, rules) if classifier else None
     chances = [where_used.recovery]
     if guidance.printed(chances[0].value) >= RELIABLE_RECOVERY:  # else the verdict is settled without it
         chances.append(recovery.predicted(sample, family, where_used, spec.seed))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mixreport.assess import cautions
+from mixreport.assess.doubts import other_readings
 from mixreport.assess.labelled import assess_labelled
 from mixreport.assess.mending import for_family, positive, too_coarse
 from mixreport.assess.scale import blind_fits
@@ -48,6 +49,17 @@ def _obstacle(scored: Scored, spec: Spec) -> Finding | None:
 
 def assess(scored: Scored, spec: Spec, obstacle: Finding | None = None, start: Mixture | None = None) -> Assessed:
     """`start` is a further place for the blind fit of its family to climb from."""
+    assessed = _as_it_stands(scored, spec, obstacle, start)
+    if assessed.assessment.verdict in ("borderline", "not_feasible") and not scored.trusted:
+        for other, doubt in other_readings(scored, assessed.assessment):
+            if _as_it_stands(other, spec).assessment.verdict == "feasible":
+                return _as_it_stands(scored, spec, doubt)
+    return assessed
+
+
+def _as_it_stands(
+    scored: Scored, spec: Spec, obstacle: Finding | None = None, start: Mixture | None = None
+) -> Assessed:
     about, sample, found = scored.about, scored.sample, [end.finding for end in scored.ends]
     if reason := obstacle or _obstacle(scored, spec):
         return Assessed(
@@ -58,7 +70,7 @@ def assess(scored: Scored, spec: Spec, obstacle: Finding | None = None, start: M
     )
     overlap = assessment.reason.code in ("poor_band", "shape_inflates")  # known groups overlap however they are rounded
     if assessment.verdict == "not_feasible" and not overlap and (reason := too_coarse(sample)):
-        return assess(scored, spec, reason)
+        return _as_it_stands(scored, spec, reason)
     found += cautions.of_values(sample) + cautions.of_missing(about.counts, about.missing)
     found += assessment.cautions
     if em is not None and not any(each.code == "outliers" for each in found):

@@ -14,10 +14,11 @@ from mixreport.core import LEFT, RIGHT, Array, Family, Sample
 from mixreport.core.adequacy import FEWEST_DISTINCT, FEWEST_FOR_SPREAD
 from mixreport.findings import Finding
 
-_MOST_CODES = 4
+_USUAL_CODES = 4
+_MOST_CODES = 12
 _FEWEST_PILED = 3
 _ACTIONS = ["stop", "censor", "leave out"]  # where several would fit, the first
-_CODE = re.compile(r"-?(9+[5-9]|88+|77+|666+|9+\.9+)")
+_CODE = re.compile(r"-?(9+[5-9]|99+\d|88+|77+|666+|9+\.9+)")
 
 
 class End(NamedTuple):
@@ -38,7 +39,7 @@ def _is_code(value: float, rest: Array) -> bool:
 def _candidates(values: Array, side: int, declared: bool, marker: str) -> Iterator[End]:
     """`values` are the exact ones, sorted from this side inwards."""
     starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
-    distinct, counts = values[starts[:20]], np.diff(np.append(starts, len(values))[:21])
+    distinct, counts = values[starts[:30]], np.diff(np.append(starts, len(values))[:31])
     steps = np.abs(np.diff(distinct))
     for outer in range(min(_MOST_CODES, len(distinct) - FEWEST_DISTINCT), 0, -1):
         count, pile, rest = int(starts[outer]), distinct[:outer], values[starts[outer] :]
@@ -55,6 +56,10 @@ def _candidates(values: Array, side: int, declared: bool, marker: str) -> Iterat
             stands_out = counts[:outer].min() >= max(
                 _FEWEST_PILED, 2 * neighbours.mean()
             ) and gap > limit.STANDS_OUT * np.median(inner)
+        # So many values could be a real group of whole numbers, unless they look like codes or the rest has few ties.
+        finely_measured = 2 * (len(starts) - outer) > len(rest)
+        if outer > _USUAL_CODES and not ((coded and detached) or (finely_measured and stands_out)):
+            continue
         seen = {"values": np.sort(pile), "count": count, "share": count / len(values), "marker": marker}
         if count < _FEWEST_PILED:
             if negative or ((coded or pile.max() <= 0 < rest.min()) and gap > max(2 * spread, 4 * tail)):

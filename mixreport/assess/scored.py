@@ -21,11 +21,12 @@ class Scored:
     """One score in one stratum. `everyone` has each subject, in their order, with NaN for a missing value.
 
     `sample` has those whom the verdict rests on, sorted by label and then value; `levels` and `covariates` are theirs.
-    `recorded` is the same before a pile at one of its `ends` was censored.
+    `recorded` is the same before a pile at one of its `ends` was censored. `trusted` is the user's --as-measured.
     """
 
     about: About
     labelled: bool
+    trusted: bool
     everyone: Sample
     sample: Sample
     recorded: Sample
@@ -66,4 +67,4 @@ def apply_score(
     )
     levels = observations.cohort.levels[subjects.rows[places]]
     theirs = [replace(each, values=each.values[places]) for each in covariates]
-    return Scored(about, labelled, everyone.tidied(), sample, recorded[places].tidied(), ends, levels, theirs)
+    return Scored(about, labelled, trusted, everyone.tidied(), sample, recorded[places].tidied(), ends, levels, theirs)

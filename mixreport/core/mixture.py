@@ -99,6 +99,12 @@ class Mixture:
     def disparity(self) -> Any:
         return disparity(self.family.standard, *self._pair)
 
+    def weighted(self, weight: float) -> Self:
+        """The same components with another weight. A failed fit stays one."""
+        vector = self.vector.copy()
+        vector[..., 0] = np.where(self.found, weight, np.nan)
+        return type(self)(self.family, vector)
+
     def swapped(self, where: Any = True) -> "Mixture":
         other = self.vector[..., EXCHANGED]
         other[..., 0] = 1 - other[..., 0]

@@ -34,6 +34,10 @@ class Resamples(NamedTuple):
     def recovery(self) -> Recovery:
         return summarise(self.attempts, self.refits.size, self.share)
 
+    def weighted(self, share: float) -> "Resamples":
+        """With the blind fits carried to another share of cases."""
+        return self._replace(attempts=self.attempts._replace(blind=self.attempts.blind.weighted(share)), share=share)
+
 
 def recovered(blind: Mixture, labelled: Mixture) -> Array:
     """Whether, under either matching of components to groups, a blind fit found the labelled groups.

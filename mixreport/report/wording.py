@@ -95,7 +95,7 @@ _READING: dict[str, Wording] = {
     "counters": "Taken for a read counter's summary, not genes: {names:names}.",
     "counter": "a read counter's summary",
     "annotation_column": "annotation",
-    "no_analyte": "name no analyte",
+    "no_analyte": "name no analyte, or one that hardly any subject has",
     "long_table": "{file} is a long table: its {rows:,} rows were laid out as {analytes:,} analytes, by {id}.",
     "long_rows_left": "Of those, {count:,} were left out that {reason}.",
     "from_other_rows": "A subject's {visit} row hardly ever holds {markers:names}, so the {visit} row that does was "
@@ -202,6 +202,13 @@ _VERDICTS: dict[str, Wording] = {
         ("All values are equal." if distinct == 1 and not censored else "Only {distinct} distinct measured values.")
         + " A mixture needs a measurement with at least {fewest}."
     ),
+    "hangs_on_far_values": lambda count, **_: (
+        f"The verdict hangs on {counted(count, 'value')} extremely far from the rest, without which it would be "
+        f"feasible. "
+        "Check for a typing error; if there is none, add --as-measured {marker!r}."
+    ),
+    "hangs_on_pile": "The verdict hangs on {count:,} values ({share:.0%}) piled at {value:g}. If that is a limit of "
+    "measurement, add --{end} '{marker}={value:.12g}'; if not, add --as-measured {marker!r}.",
     "too_coarse": "The values are rounded too coarsely to tell: {share:.0%} share one of {distinct} values, and no "
     "curves can be fitted to that. Use values with more digits, if there are any.",
     "constant_group": "All values in one group are equal, so it has no spread to estimate.",

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, TypeAdapter
+from pydantic import Field, TypeAdapter, ValidationError
 
 from mixreport import limits
 from mixreport.errors import InputError
@@ -35,5 +35,5 @@ def load_results(path: Path) -> Results:
     except InputError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        cause = " ".join(str(error).splitlines()[:3])[:200]
+        cause = str(error.errors()[0]["msg"] if isinstance(error, ValidationError) else error)[:200]
         raise InputError(f"{path.name} is not a whole mixreport results file ({cause}).") from None

@@ -52,8 +52,10 @@ def subject_table(
             if FAMILIES[classifier.family].logged:
                 values = np.where(values <= 0, np.nanmin(values[values > 0]), values)
             probability = probabilities(classifier, replace(sample, values=values))
-        parts.append(table.assign(value=sample.values, probability=probability))
-    return pd.concat(parts, ignore_index=True)
+        censored = _SIDE_NAMES[0 if sample.sides is None else sample.sides]
+        parts.append(table.assign(value=sample.values, probability=probability, censored=censored))
+    whole = pd.concat(parts, ignore_index=True)
+    return whole if (whole["censored"] != "").any() else whole.drop(columns="censored")
 
 
 def rds_files(session: RSession, assessed: list[Assessed]) -> dict[str, bytes]:

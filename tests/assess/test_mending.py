@@ -17,7 +17,9 @@ def blind(values, **settings):
 
 
 @pytest.mark.parametrize(
-    "codes", [(998, 999), (-7, -8, -9), (-99, -88), (777, 888, 999), (-1,), (9999,), (410, 412)], ids=str
+    "codes",
+    [(998, 999), (-7, -8, -9), (-99, -88), (777, 888, 999), (-1,), (9999,), (410, 412), range(993, 1000), range(-6, 0)],
+    ids=str,
 )
 def test_a_detached_pile_gets_no_verdict_and_either_flag_settles_it(codes):
     values = np.append(ONE_GROUP, np.resize(codes, 30))
@@ -26,6 +28,31 @@ def test_a_detached_pile_gets_no_verdict_and_either_flag_settles_it(codes):
     assert all(f"--missing {code}" in found.reason.message for code in codes)
     assert blind(values, missing=list(codes)).reason.code == "one_group"
     assert blind(values, as_measured="tau").verdict != "not_assessable"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_many_half_limits_under_finely_measured_values_are_no_group(seed):
+    values = np.exp(np.random.default_rng(seed).normal(2, 0.4, 240))
+    assert blind(np.append(values, [0.05, 0.1, 0.25, 0.35, 0.5] * 14)).verdict != "feasible"
+
+
+def test_a_real_group_of_whole_numbers_is_no_set_of_codes():
+    assert blind(mixture(400, 0.3, (20, 60), (2, 1.5))[0].round()).verdict == "feasible"
+
+
+def test_a_verdict_that_hangs_on_a_slipped_decimal_point_is_withheld():
+    values, cases = mixture(300, 0.4, (20, 30), (2, 2))
+    values[0] *= 100
+    for found in (blind(values), assessed(frame_of(values, cases))):
+        assert (found.verdict, found.reason.code) == ("not_assessable", "hangs_on_far_values")
+    assert "outliers" in [each.code for each in blind(values, as_measured="tau").cautions]
+    assert blind(np.append(ONE_GROUP, 5000.3)).verdict == "not_feasible"
+
+
+def test_a_scores_undeclared_ceiling_gives_no_flat_no():
+    for seed in range(6):
+        values = np.minimum(30, mixture(300, 0.4, (29, 20), (1.5, 3), seed)[0].round())
+        assert blind(values).verdict != "not_feasible" or blind(values, ceiling={"tau": 30}).verdict != "feasible"
 
 
 def test_two_half_limits_are_no_group():

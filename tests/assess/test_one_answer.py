@@ -48,3 +48,15 @@ def test_a_rule_that_calls_nobody_a_case_has_no_predictive_value():
     ).summary
     assert (nobody := (summary["sensitivity"] == 0) & (summary["specificity"] == 1)).any()
     assert summary["ppv"][nobody].isna().all()
+
+
+def test_a_fit_that_misses_rare_cases_does_not_give_the_rule():
+    for seed in range(6):
+        found = assessed(frame_of(*mixture(270, 0.4, (12, 5), (2.5, 0.6), seed)), prevalence=0.02, transform="none")
+        assert found.accuracy.specificity.value > 0.9
+
+
+def test_the_export_marks_a_value_that_is_a_limit(tmp_path):
+    values, cases = mixture(200)
+    analyse(frame_of(["<40", *values[1:]], cases), export_subjects=True).save(tmp_path, pdf=False)
+    assert pd.read_csv(tmp_path / "subject-probabilities.csv")["censored"].dropna().to_dict() == {0: "left"}

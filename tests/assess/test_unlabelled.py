@@ -68,7 +68,7 @@ def _quantiles(group, size):
     [
         (_two(300), {}, "feasible", "two_groups"),
         (_quantiles(stats.norm(), 300), {}, "not_feasible", "one_group"),
-        (np.append(_two(300, gap=4), 1e6), {}, "not_feasible", "no_fit"),
+        (np.append(_two(300, gap=4), 1e6), {"as_measured": "tau"}, "not_feasible", "no_fit"),
         (_quantiles(stats.t(2), 600), {}, "not_feasible", "one_shape"),
         (np.append(_quantiles(stats.norm(), 200), 9 + np.arange(5) / 4), {}, "not_feasible", "weak_bound"),
         (_two(300), {"floor": {"tau": 1.2}}, "borderline", "shape_unchecked"),

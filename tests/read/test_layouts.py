@@ -76,6 +76,14 @@ def test_a_long_table_gives_each_analytes_last_visit(time):
     assert_is_the_study((values[list(VALUES)], *rest))
 
 
+def test_specimens_are_not_taken_for_replicates():
+    frame = pd.concat([LONG.assign(Matrix="serum"), LONG.assign(Matrix="CSF", NPX=0.5)])
+    settings = {"analyte": "Assay", "value": "NPX", "id": "Donor", "visit": "mean"} | LABELLED
+    with pytest.raises(InputError, match="--where \"Matrix == 'serum'\""):
+        taken(frame, **settings)
+    assert_is_the_study(taken(frame, where="Matrix == 'serum'", **settings))
+
+
 def test_visits_and_a_carriers_gene_are_no_analytes():
     visits = pd.concat([WIDE.assign(stage="pre"), WIDE.assign(stage="post", IL6=WIDE.IL6 + 50)])
     assert_is_the_study(taken(visits, id="Donor", **LABELLED))
@@ -202,8 +210,10 @@ OTHER = ["Well,Task\n", *(f"{number},UNKNOWN\n" for number in range(24))]
         [HEAD, *BODY[:20], "\n", *BODY[20:], "Plate LOD,1,1,1,1,\n"],
         ["[Setup]\n", *OTHER, "\n[Results]\n", HEAD, *BODY, "\n[Melt]\n", *OTHER],
         [HEAD, *BODY, "\nGroup,Mean\nwell,8.1\nill,7.9\n"],
+        [HEAD, *BODY, *(f"{word},1,1,1,1,\n" for word in ("Mean", "Std. Deviation", "Std. Error of Mean"))],
+        [HEAD, *BODY, "\n", *(f"{word},1,1,1,1,{group}\n" for group in ("ill", "well") for word in ("Mean", "SD"))],
     ],
-    ids=["hash", "remarks", "stacked", "descriptions", "gap", "sections", "summary"],
+    ids=["hash", "remarks", "stacked", "descriptions", "gap", "sections", "summary", "statistics", "by group"],
 )
 def test_the_table_is_found_amid_what_describes_it(tmp_path, parts):
     assert_is_the_study(taken(saved(tmp_path, "".join(parts)), **LABELLED))
@@ -254,7 +264,7 @@ def test_a_plate_grid_is_refused_as_one(tmp_path):
             [3, 4, 1, 9],
             [0, 0, -1, 1],
         ),
-        ("x", ["1:40", "<1:10", "1 : 1280", "80"], {}, [40, 10, 1280, 80], [0, -1, 0, 0]),
+        ("x", ["1:40", "<1:10", "1/1280", "80"], {}, [40, 10, 1280, 80], [0, -1, 0, 0]),
         ("x", ["78.5 mg/dL", "80mg/dl", "<5 mg/dL"], {}, [78.5, 80, 5], [0, 0, -1]),
         ("x", ["１２．５", "３"], {}, [12.5, 3], [0, 0]),
     ],
@@ -275,3 +285,8 @@ def test_nothing_detected_is_not_put_at_a_concentrations_ceiling_and_a_clock_is_
     with pytest.raises(InputError, match="--floor"):
         taken(pd.DataFrame({"x": ["3", "4", "ND"]}), ceiling="x=5000")
     assert list(taken(pd.DataFrame({"x": [1.5, 2, 3], "at": ["1:30", "2:15", "9:00"]}))[0]) == ["x"]
+
+
+def test_a_remark_in_the_analytes_column_is_no_marker():
+    frame = pd.concat([LONG, LONG[:1].assign(Assay="left the ward early")])
+    assert_is_the_study(taken(frame, analyte="Assay", value="NPX", id="Donor", **LABELLED))

@@ -153,3 +153,12 @@ def test_no_bar_shows_where_one_or_two_people_are(size):
         )
         runs = people.groupby(people.round(2).diff().ne(0).cumsum()).sum()
         assert ((runs == 0) | (runs > 2.9)).all()
+
+
+@pytest.mark.parametrize(("animals", "rows"), [(12, 10), (30, 2), (40, 3)])
+def test_animals_that_are_numbered_group_by_group_are_still_subjects(animals, rows):
+    rng = np.random.default_rng(0)
+    own = rng.normal(10 + 7 * (np.arange(animals) >= animals / 2), 1.5)
+    frame = pd.DataFrame({"m": rng.normal(own.repeat(rows), 0.3), "Tier": np.arange(animals).repeat(rows) + 1})
+    with pytest.raises(InputError, match="--id 'Tier'"):
+        read(frame)

@@ -11,7 +11,8 @@ from mixreport.core import CASE, CONTROL, UNKNOWN, Array
 from mixreport.errors import InputError, listing
 from mixreport.findings import Finding
 from mixreport.read.observations import selection
-from mixreport.read.observations.columns import Column, Dataset, speaking_rows
+from mixreport.read.observations.columns import Column, speaking_rows
+from mixreport.read.observations.dataset import Dataset
 from mixreport.read.observations.long_tables import refuse_long_table
 from mixreport.read.observations.repeats import holds_subjects, refuse_repeats
 from mixreport.read.observations.roles import holds_ids

@@ -7,7 +7,8 @@ import pandas as pd
 
 from mixreport.core import Array
 from mixreport.errors import InputError
-from mixreport.read.observations.columns import Column, Dataset
+from mixreport.read.observations.columns import Column
+from mixreport.read.observations.dataset import Dataset
 from mixreport.read.observations.repeats import DATE, has_wells, near_ends
 from mixreport.read.tables.names import names_an_id, names_analytes, names_any_value, names_subjects
 from mixreport.read.tables.numbers import Kind
@@ -56,15 +57,20 @@ def _explained(values: Array, codes: Array) -> float:
     return float(ranks.groupby(codes).transform("mean").var() / (ranks.var() or np.inf))
 
 
-def _acts_as_analytes(column: Column, rows: Array, value: Column) -> bool:
-    if not _is_text(column, rows) or _OCCASION.search(column.name) or names_an_id(column.name):
+def names_kinds(column: Column, rows: Array) -> bool:
+    """Whether it has a few worded levels that are no occasions: specimens or analytes, but not visits or wells."""
+    if not _is_text(column, rows) or _OCCASION.search(column.name) or _names_samples(column):
         return False
     if (codes := column.codes(rows)).max() >= len(rows) / _FEWEST_SUBJECTS:
         return False
     names = [column.cell(row)[1] for row in rows[np.unique(codes, return_index=True)[1][:50]]]
-    if 2 * sum(bool(_OCCASION.search(name) or DATE.match(name)) for name in names) >= len(names):
+    return 2 * sum(bool(_OCCASION.search(name) or DATE.match(name)) for name in names) < len(names)
+
+
+def _acts_as_analytes(column: Column, rows: Array, value: Column) -> bool:
+    if names_an_id(column.name) or not names_kinds(column, rows):
         return False
-    return names_any_value(value.name) or _explained(value.values[rows], codes) > _EXPLAINED
+    return names_any_value(value.name) or _explained(value.values[rows], column.codes(rows)) > _EXPLAINED
 
 
 def refuse_long_table(dataset: Dataset, rows: Array, roles: set[str]) -> None:
@@ -81,10 +87,19 @@ def refuse_long_table(dataset: Dataset, rows: Array, roles: set[str]) -> None:
     if not measured:
         return
     value = max(
-        measured, key=lambda each: (each.name in asked, names_any_value(each.name), len(np.unique(each.values[some])))
+        measured,
+        key=lambda each: (
+            each.name in asked,
+            names_any_value(each.name),
+            "STRESN" in each.name,
+            len(np.unique(each.values[some])),
+        ),
     )
     guess = len(measured) <= _MOST_MEASURED and not (spec.independent_rows or spec.visit)
-    named = sorted((each for each in free if names_analytes(each.name)), key=lambda each: names_an_id(each.name))
+    named = sorted(
+        (each for each in free if names_analytes(each.name)),
+        key=lambda each: names_an_id(each.name) or "uniprot" in each.name.casefold(),
+    )
     for analyte in named + [
         each for each in free if guess and each not in named and _acts_as_analytes(each, some, value)
     ]:

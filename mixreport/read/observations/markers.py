@@ -9,7 +9,8 @@ import numpy as np
 from mixreport.core import LEFT, RIGHT, Array
 from mixreport.errors import InputError
 from mixreport.findings import Finding
-from mixreport.read.observations.columns import Column, Dataset, Source
+from mixreport.read.observations.columns import Column, Source
+from mixreport.read.observations.dataset import Dataset
 from mixreport.read.observations.roles import labelled_share, why_not_markers
 from mixreport.read.tables.names import names_cycles
 from mixreport.read.tables.numbers import Kind
@@ -18,6 +19,7 @@ from mixreport.spec import Reading
 
 NEGATIVE_CODES = (-9999, -999, -99, -9)
 _LAST_CYCLE = (30, 55)  # a ceiling in this range, beside "Undetermined", ends a qPCR
+_CONTROLS = re.compile(r"(?i)controls?|ctrl|healthy|normal|wild.?type|sham|vehicle|placebo|untreated")
 Setting = TypeVar("Setting")
 
 
@@ -55,6 +57,23 @@ def choose_markers(
             f"{table.name} has no numeric column to use as a marker ({'; '.join(why)}). Name one with --markers."
         )
     return chosen, {table.columns[position]: reasons[position] for position in sorted(reasons)}
+
+
+def refuse_group_columns(dataset: Dataset, columns: list[Column]) -> None:
+    """A few columns of numbers, one named like controls or each ending where it will, are groups and not markers."""
+    table = dataset.data.table
+    if not 2 <= len(columns) <= 8 or len(table.columns) > len(columns) + 1 or table.of_features:
+        return
+    names, filled = [each.name for each in columns], table.filled()[:, [each.position for each in columns]]
+    counts, controls = filled.sum(axis=0), list(filter(_CONTROLS.fullmatch, names))
+    ragged = np.ptp(counts) > 1 and (filled[:-1] >= filled[1:]).all() and len(table.columns) == len(columns)
+    if ragged or controls:
+        control = (controls or names)[0]
+        case = next(name for name in names if name != control)
+        raise InputError(
+            f"{table.name} seems to have a column per group, side by side. Name them, as in --case {case!r} --control "
+            f"{control!r}. If the columns are markers, name them with --markers."
+        )
 
 
 def read_values(dataset: Dataset, columns: list[Column], spec: Reading) -> tuple[Array, Array]:

@@ -1,12 +1,10 @@
 """Tables as `Observations`: every row, with its subject, time, label, values and covariates."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, product
+from itertools import compress
 
 import numpy as np
-import pandas as pd
 
 from mixreport import limits
 from mixreport.core import Array
@@ -14,7 +12,9 @@ from mixreport.errors import InputError
 from mixreport.findings import Finding
 from mixreport.read.observations import markers, selection, units
 from mixreport.read.observations.cohort import Cohort, select_cohort
-from mixreport.read.observations.columns import Column, Dataset, Source, Unreadable
+from mixreport.read.observations.columns import Column, Source, Unreadable
+from mixreport.read.observations.dataset import Dataset
+from mixreport.read.observations.forms import fill_from_other_rows
 from mixreport.read.observations.roles import numbers_people
 from mixreport.read.observations.spread import spread
 from mixreport.read.tables.inputs import Inputs
@@ -24,8 +24,6 @@ from mixreport.read.tables.table import distinct, fold
 from mixreport.spec import Reading, Spec
 
 MOST_LEVELS = 30
-_ALWAYS = 0.9  # allows for subjects who lack the other form
-_CONTROLS = re.compile(r"(?i)controls?|ctrl|healthy|normal|wild.?type|sham|vehicle|placebo|untreated")
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,57 +110,6 @@ def _check_report(dataset: Dataset, columns: list[Column], strata: int) -> None:
         dataset.column(column.name)  # raises if several columns share the name
 
 
-def _refuse_group_columns(dataset: Dataset, columns: list[Column]) -> None:
-    """A few columns of numbers, one named like controls or each ending where it will, are groups and not markers."""
-    table = dataset.data.table
-    if not 2 <= len(columns) <= 8 or len(table.columns) > len(columns) + 1 or table.of_features:
-        return
-    names, filled = [each.name for each in columns], table.filled()[:, [each.position for each in columns]]
-    counts, controls = filled.sum(axis=0), list(filter(_CONTROLS.fullmatch, names))
-    ragged = np.ptp(counts) > 1 and (filled[:-1] >= filled[1:]).all() and len(table.columns) == len(columns)
-    if ragged or controls:
-        control = (controls or names)[0]
-        case = next(name for name in names if name != control)
-        raise InputError(
-            f"{table.name} seems to have a column per group, side by side. Name them, as in --case {case!r} --control "
-            f"{control!r}. If the columns are markers, name them with --markers."
-        )
-
-
-def _refuse_mixed_units(dataset: Dataset, cohort: Cohort, columns: list[Column], spec: Reading) -> None:
-    for unit in units.unit_columns(dataset.data):
-        for column, stratum in product(columns, cohort.strata):
-            rows = stratum.rows[~np.isnan(column.values[stratum.rows])]
-            if column.joined is None and column.name not in spec.as_measured and units.belongs_to(unit, column, rows):
-                units.refuse_mixed_units(unit, rows, np.zeros(len(rows)), np.full(len(rows), column.name))
-
-
-def _from_other_rows(observations: Observations, visit: str) -> list[Finding]:
-    """Where a marker has a form of its own, as in REDCap, the row that stands for a subject never holds it.
-
-    It is then taken from the nearest row that does, though not from another time.
-    """
-    cohort, values, kinds, moved = observations.cohort, observations.values, observations.kinds, set()
-    for stratum in cohort.strata:
-        ordered, standing = cohort.standing_rows(stratum, visit)
-        if len(ordered) == len(standing):
-            continue
-        spare = ordered if cohort.times is None else ordered[np.isnan(cohort.times.values[ordered])]
-        for place in np.flatnonzero((kinds[:, standing] == Kind.missing).mean(axis=1) >= _ALWAYS):
-            held = spare[kinds[place, spare] != Kind.missing]
-            held = held[~pd.Index(cohort.subjects[held]).duplicated()]
-            owner = pd.Index(cohort.subjects[standing]).get_indexer(cohort.subjects[held])
-            if 2 * (owner >= 0).sum() > len(standing):
-                (name, column), targets = list(observations.markers.items())[place], standing[owner[owner >= 0]]
-                if unreadable := column.unreadable(held, kinds[place]):
-                    raise InputError(unreadable.message)
-                empty = kinds[place, targets] == Kind.missing
-                targets, held = targets[empty], held[owner >= 0][empty]
-                values[place, targets], kinds[place, targets] = values[place, held], kinds[place, held]
-                moved.add(name)
-    return [Finding.of("from_other_rows", markers=sorted(moved)[:20], visit=visit)] if moved else []
-
-
 def read_observations(inputs: Inputs, spec: Reading) -> Observations:
     conditions, met = [part for text in spec.where for part in selection.comparisons(text)], list[str]()
     if spec.analyte:
@@ -188,14 +135,13 @@ def read_observations(inputs: Inputs, spec: Reading) -> Observations:
     if isinstance(spec, Spec):
         _check_report(dataset, columns, len(cohort.strata))
     if cohort.groups is None and not spec.markers:
-        _refuse_group_columns(dataset, columns)
-    _refuse_mixed_units(dataset, cohort, columns, spec)
+        markers.refuse_group_columns(dataset, columns)
+    units.check_units(dataset.data, cohort, columns)
     named = dict(zip(distinct(column.name for column in columns), columns, strict=True))
     values, kinds = markers.read_values(dataset, columns, spec)
     notes += markers.value_label_notes(dataset.data, columns) + cohort.notes
     if counters := [name for name, why in unused.items() if why.code == "counter"]:
         notes.append(Finding.of("counters", names=counters))
-    observations = Observations(inputs, dataset, cohort, named, values, kinds, typed, unused, notes, notices)
     if spec.id and spec.visit != "mean":
-        notes += _from_other_rows(observations, spec.visit or "first")
-    return observations
+        notes += fill_from_other_rows(cohort, named, values, kinds, spec.visit or "first")
+    return Observations(inputs, dataset, cohort, named, values, kinds, typed, unused, notes, notices)

@@ -23,6 +23,8 @@ _COLUMNS_SEEN = 40  # from each end of the table, which is where IDs stand
 _FEWEST_LEVELS = 4  # two or three are a grouping, such as patient = yes or no
 _FEW_ROWS = 5  # sites and batches have more
 _CHANCE = 1e-3
+_STEADY = 0.9  # two groups, one after the other, give a rank correlation of about 0.75
+_BIRTH = re.compile(r"(?i)birth|dob|born|geb")
 _WELL = re.compile(r"(?i)(well|rep(licate)?)([\W_]?(id|no|number|position))?")
 DATE = re.compile(r"\d{1,4}[-./]\d\d?[-./]\d{1,4}")  # a day or an hour is an occasion, like a batch
 
@@ -61,10 +63,10 @@ def _fixed(owner: Array, other: Array) -> bool:
     return bool(pairs["owner"].is_unique and enough)
 
 
-def likeness(owner: Array, values: Array, labels: Array) -> tuple[float, float] | None:
+def likeness(owner: Array, values: Array, labels: Array) -> tuple[float, float, float] | None:
     """The intraclass correlation of the values' ranks among those of one label, or 0 if chance explains it.
 
-    Also how closely each owner's mean follows the next owner's. None where no owner's values vary.
+    Also how closely each owner's mean follows the next owner's, and their order. None where no owner's values vary.
     """
     frame = pd.DataFrame({"owner": owner, "value": values, "label": labels}).dropna()
     by_owner = frame.groupby("label")["value"].rank(pct=True).groupby(frame["owner"])
@@ -76,14 +78,18 @@ def likeness(owner: Array, values: Array, labels: Array) -> tuple[float, float] 
     ratio = (sizes * gaps**2).sum() / (len(sizes) - 1) / max(within / spare, 1e-300)
     clear = fdtrc(len(sizes) - 1, spare, ratio) < _CHANCE
     smooth = gaps[1:] @ gaps[:-1] / max(gaps @ gaps, 1e-300)
-    return (ratio - 1) / (ratio - 1 + sizes.mean()) if clear else 0.0, smooth
+    order = frame.groupby("owner")["value"].mean().rank()
+    trend = abs(np.corrcoef(order, np.arange(len(order)))[0, 1]) if clear else 0.0
+    return (ratio - 1) / (ratio - 1 + sizes.mean()) if clear else 0.0, smooth, trend
 
 
 def _holds_subjects(column: Column, rows: Array, labels: Array) -> bool:
     numeric = (column.kinds[rows] != Kind.text).all()
     if numeric and (np.nan_to_num(column.values[rows]) % 1).any():
         return False
-    if not numeric and DATE.match(column.cell(rows[(column.kinds[rows] == Kind.text).argmax()])[1]):
+    if not (numeric or _BIRTH.search(column.name)) and DATE.match(
+        column.cell(rows[(column.kinds[rows] == Kind.text).argmax()])[1]
+    ):
         return False
     index = column.codes(rows) if not numeric else pd.factorize(column.values[rows], sort=True)[0]
     rows, labels = rows[index >= 0], labels[rows][index >= 0]
@@ -103,9 +109,10 @@ def _holds_subjects(column: Column, rows: Array, labels: Array) -> bool:
     cells = labels + 3 * visit * (len(rows) >= 2 * _FEW_ROWS * visit.max())
     measured = [each for each in others if each not in crossing and np.isfinite(each.values[rows]).any()]
     found = (likeness(owner, each.values[rows], cells) for each in measured[:12])
-    ranked = sorted(filter(None, found)) or [(0.0, 0.0)]
-    alike, smooth = ranked[len(ranked) // 2]
-    if numeric and alike and smooth > 0.5:
+    ranked = sorted(filter(None, found)) or [(0.0, 0.0, 0.0)]
+    alike, smooth, trend = ranked[len(ranked) // 2]
+    # Values that follow the number make it an age or a dose. But subjects too are often numbered group by group.
+    if numeric and alike and smooth > 0.5 and (not (balanced and in_blocks) or trend > _STEADY):
         return False
     each = sizes.mean()
     if each <= _FEW_ROWS and alike > 0 and any(_fixed(owner, other) for other in codes.values()):

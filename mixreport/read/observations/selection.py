@@ -11,7 +11,8 @@ import numpy as np
 from mixreport import limits
 from mixreport.core import Array
 from mixreport.errors import InputError, listing
-from mixreport.read.observations.columns import Column, Dataset
+from mixreport.read.observations.columns import Column
+from mixreport.read.observations.dataset import Dataset
 from mixreport.read.observations.roles import labelled_share
 from mixreport.read.tables.numbers import mostly_numbers
 from mixreport.read.tables.table import fold

@@ -11,12 +11,15 @@ from mixreport.errors import InputError
 from mixreport.findings import Finding
 from mixreport.read.observations import selection
 from mixreport.read.observations.cohort import sift
-from mixreport.read.observations.columns import Column, Dataset, speaking_rows
-from mixreport.read.observations.long_tables import subjects_of
-from mixreport.read.observations.repeats import count_once
+from mixreport.read.observations.columns import Column, speaking_rows
+from mixreport.read.observations.dataset import Dataset
+from mixreport.read.observations.long_tables import names_kinds, subjects_of
+from mixreport.read.observations.repeats import count_once, near_ends
 from mixreport.read.observations.units import refuse_mixed_units, unit_column
 from mixreport.read.tables.table import Table, fold
 from mixreport.spec import Reading
+
+_MOSTLY = 0.8  # a flag, such as a failed check, tells only some repeats apart
 
 
 def _joint(*codes: Array) -> Array:
@@ -43,12 +46,17 @@ def spread(
     It has a row for each subject, time and stratum, and more where an analyte was measured more often than that.
     """
     table, analyte, value = dataset.data.table, dataset.column(spec.analyte or ""), dataset.column(spec.value or "")
+    for name in filter(None, () if spec.metadata else (spec.time, spec.group)):
+        table.find(name)  # raises while the message can still list the file's own columns
     owner = _subject_column(dataset, analyte, spec, key)
     dataset = replace(dataset, subjects=owner.subjects)
     early = [each for each in conditions if table.has(selection.subject_of(each))]
     sieve, met = sift(dataset, early, spec.model_copy(update={"id": owner.name}))
-    sieve.keep(analyte.levels.index >= 0, Finding("no_analyte"))
+    # An analyte's name is stored, and a word that so few subjects have may be a remark about one of them.
+    sieve.keep(np.append(~analyte.levels.rare(owner.subjects), False)[analyte.levels.index], Finding("no_analyte"))
     sieve.keep(owner.subjects >= 0, Finding("no_id"))
+    if not sieve.kept.mask.any():
+        raise InputError(f"No level of {analyte.name!r} has several subjects. Check --analyte and --id.")
     rows, names = np.flatnonzero(sieve.kept.mask), spec.model_copy(update={"where": (), "analyte": None}).roles
     kept = {each.name: each for each in [owner, *(dataset.of_subject(name) for name in names if table.has(name))]}
     if analyte.name in kept or value.name in kept:
@@ -66,6 +74,8 @@ def spread(
     parting = [each for each in kept.values() if each.name != owner.name and not _is_covariate(each, spec)]
     occasion = _joint(owner.subjects[rows], *(each.levels.index[rows] for each in parting))
     turn = pd.Series(which).groupby(_joint(occasion, which)).cumcount(ascending=spec.visit != "last").to_numpy()
+    if turn.any():
+        _refuse_other_kinds(value, rows, _joint(occasion, which))
     if turn.any() and spec.id is None:
         place, cell = owner.cell(rows[turn.argmax()])
         raise InputError(
@@ -90,6 +100,24 @@ def spread(
     notes += [Finding.of("long_rows_left", count=count, reason=reason.message) for reason, count in sieve.left_out]
     wide = replace(wide, annotation=frozenset(kept), spread=value.name, notes=table.notes + notes)
     return wide, met, [each for each in conditions if each not in early]
+
+
+def _refuse_other_kinds(value: Column, rows: Array, results: Array) -> None:
+    """Rows with one number in `results` are repeats of one measurement, unless a specimen or a panel tells them
+    apart.
+    """
+    repeated = pd.Index(results).duplicated(keep=False)
+    rows, results = rows[repeated], results[repeated]
+    for column in near_ends(value.source):
+        if column.name != value.name and names_kinds(column, rows):
+            kinds = pd.Series(column.codes(rows)).groupby(results).nunique()
+            if (kinds > 1).mean() >= _MOSTLY:
+                name, level = column.name, column.cell(rows[0])[1]
+                raise InputError(
+                    f"{column.source.table.name} has a subject's analyte under several levels of {name!r}, and they "
+                    f"must not "
+                    f"be pooled. Add --where \"{name} == '{level}'\", or --by {name!r}."
+                )
 
 
 def _is_covariate(column: Column, spec: Reading) -> bool:

@@ -44,7 +44,7 @@ def read_times(column: Column, rows: Array) -> Times:
     trouble = (
         "could have the day or the month first" if readings else "and the rest of its column cannot be put in order"
     )
-    raise InputError(f"{place}: {cell!r} {trouble}. Write times as numbers, or as dates like 2024-01-31.")
+    raise InputError(f"{place}: {cell!r} {trouble}. Give --time a column of numbers, or of dates like 2024-01-31.")
 
 
 def _as_days(names: list[str]) -> list[Array]:

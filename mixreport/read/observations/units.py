@@ -1,12 +1,14 @@
 """A column of units must not vary under one marker."""
 
 import re
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from mixreport.core import Array
 from mixreport.errors import InputError, listing
+from mixreport.read.observations.cohort import Cohort
 from mixreport.read.observations.columns import Column, Source
 from mixreport.read.observations.repeats import near_ends
 from mixreport.read.tables.numbers import UNIT, Kind, unit_key
@@ -64,3 +66,11 @@ def refuse_mixed_units(unit: Column, rows: Array, sets: Array, markers: Array) -
             f"one, "
             f"or add --by {unit.name!r}, or --where \"{unit.name} == '{names[0]}'\"."
         )
+
+
+def check_units(source: Source, cohort: Cohort, columns: list[Column]) -> None:
+    for unit in unit_columns(source):
+        for column, stratum in product(columns, cohort.strata):
+            rows = stratum.rows[~np.isnan(column.values[stratum.rows])]
+            if column.joined is None and column.name not in source.spec.as_measured and belongs_to(unit, column, rows):
+                refuse_mixed_units(unit, rows, np.zeros(len(rows)), np.full(len(rows), column.name))

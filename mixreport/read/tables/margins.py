@@ -12,8 +12,13 @@ from mixreport.read.tables.table import Table, fold, trimmed
 
 _UNIT = re.compile(rf"[(\[].*[)\]]|(?!n/a)(?:{UNIT})")
 _LIMIT = re.compile(r"(\w+ )?([lu]?lo[dq]|limit of (detection|quanti\w+)|detection limit)( \(.*\))?")
-_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average", "avg", "median"}
-_COMPANIONS = {"sd", "std", "stdev", "std dev", "se", "sem", "min", "max", "n", "count"}
+_SUMMARY = re.compile(r"((grand|group|sub|geometric|overall) ?)?(totals?|sum|mean|average|avg|median)( \(.*\))?")
+_COMPANION = re.compile(
+    r"(std\.?|standard) ?(dev(iation)?|error( of( the)? mean)?)?|st\.? "
+    r"?dev|s\.?d|s\.?e(\.?m)?|min(imum)?|max(imum)?|n|count"
+    r"|range|iqr|variance|%? ?cv ?%?|coefficient of variation|number of values|\d+% percentile|((lower|upper) )?95% "
+    r"ci.*"
+)
 _WIDEST_LOOK = 200
 _DEEPEST = 8
 
@@ -66,7 +71,7 @@ def without_descriptions(table: Table) -> Table:
 
 
 def without_closing_rows(table: Table) -> Table:
-    return _without_totals(_without_limits(_without_footnotes(table)))
+    return _without_totals(_without_limits(_without_totals(_without_footnotes(table))))
 
 
 def _without_limits(table: Table) -> Table:
@@ -87,11 +92,16 @@ def _without_limits(table: Table) -> Table:
 def _without_totals(table: Table) -> Table:
     """Closing rows that begin with "Total", "Mean" or "SD" are a spreadsheet's summary of the rest."""
     start, words = len(table.lines), list[str]()
-    while start > 1 and (word := _label(_rows(table, start - 1, start)[0])) in _SUMMARIES | _COMPANIONS:
+    while (
+        start > 1
+        and (word := _label(_rows(table, start - 1, start)[0]))
+        and (_SUMMARY.fullmatch(word) or _COMPANION.fullmatch(word))
+    ):
         start, words = start - 1, [*words, word]
     # A word that also labels rows higher up, as "average" might, is a level.
     above = {fold(cell) for row in _rows(table, start - LOOKAHEAD, start if words else 0) for cell in row}
-    if not _SUMMARIES.intersection(words) or len(set(words)) < len(words) or above.intersection(words):
+    only_level = len(set(words)) == 1 and len(words) > 1 and table.lines[start] == table.lines[start - 1] + 1
+    if not any(map(_SUMMARY.fullmatch, words)) or only_level or above.intersection(words):
         return table
     return _without_rows(table, range(start, len(table.lines)), "totals_rows")
 

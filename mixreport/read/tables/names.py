@@ -7,7 +7,9 @@ _SUBJECT_ID = re.compile(
     rf"id|[epr]id|naccid|seqn|mrn|subj(ect)?|patient|participant|id{_PERSON}|{_PERSON}(id|no|nr|num|number|code|key|name)"
 )
 _ENDS_IN_ID = re.compile(r".*[\W_](?i:id)|.*[a-z](ID|Id)")
-_ROW_NUMBER = re.compile(r"(?i:(sample|row|obs)[\W_]?(id|no|number|names)?|index|unnamed: \d+|nr\.?|#)|No\.?")
+_ROW_NUMBER = re.compile(
+    r"(?i:(sample|row|obs)[\W_]?(id|no|number|names)?|index|unnamed: \d+|nr\.?|#|redcap_\w+)|No\.?"
+)
 FEATURE = re.compile(
     r"gene|probe|symbol|ens[a-z]*[gt]\d|ensembl|entrez|feature|protein|transcript|marker|id_ref|_at$|^ilmn|^g_?\d+$"
     r"|metabolit|compound|biochemical|peptide|mirna|^hsa-|^cg\d{6}|^hmdb|uniprot|taxon|^(otu|asv)|^lipid.?(id|name)"
