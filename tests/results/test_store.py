@@ -59,3 +59,7 @@ def test_a_page_shows_the_thresholds_that_its_result_was_judged_by(tmp_path):
 def test_foreign_results_are_refused(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         mixreport.load(saved(tmp_path, content, "results.json"))
+
+
+def test_the_rule_for_a_new_study_is_printed_with_its_own_threshold():
+    assert "does so in 65% of resamples of half the size" in mixreport.load(FOLDER / "labelled").html()
