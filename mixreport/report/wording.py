@@ -87,7 +87,6 @@ def _r_scope(part: int | None, logs: bool, own_starts: int, **_: Any) -> str:
 
 _READING: dict[str, Wording] = {
     "title_rows": "{file}: the header is in row {header}; what stands above it was taken for a title.",
-    "units_row": _passed_over("units"),
     "description_rows": _passed_over("units or descriptions"),
     "limit_rows": _passed_over("limits or summaries"),
     "two_row_header": "{file}: the names join row {first} and the row under it.",
@@ -186,8 +185,7 @@ _FITS: dict[str, Wording] = {
     "logs_recover_less": "Raw values: logs are less skewed, but find the groups less often ({logs:.0%} against "
     "{raw:.0%}).",
     "logs_less_skewed": "Logs: the groups are less skewed there ({log_skew:.1f} against {raw_skew:.1f}) and found "
-    "about "
-    "as often or more ({logs:.0%} against {raw:.0%}).",
+    "about as often or more ({logs:.0%} against {raw:.0%}).",
 }
 _VERDICTS: dict[str, Wording] = {
     "unreadable": "A cell cannot be read as a number ({place}). Name this marker with --markers to see the cure.",
@@ -204,8 +202,7 @@ _VERDICTS: dict[str, Wording] = {
     ),
     "hangs_on_far_values": lambda count, **_: (
         f"The verdict hangs on {counted(count, 'value')} extremely far from the rest, without which it would be "
-        f"feasible. "
-        "Check for a typing error; if there is none, add --as-measured {marker!r}."
+        "feasible. Check for a typing error; if there is none, add --as-measured {marker!r}."
     ),
     "hangs_on_pile": "The verdict hangs on {count:,} values ({share:.0%}) piled at {value:g}. If that is a limit of "
     "measurement, add --{end} '{marker}={value:.12g}'; if not, add --as-measured {marker!r}.",
@@ -215,9 +212,8 @@ _VERDICTS: dict[str, Wording] = {
     "no_group_fit": "A group's mean and SD cannot be estimated: too few of its values are exact and distinct.",
     "needs_positive": lambda column, count, **_: (
         f"{'Column {column!r}' if column else 'The data'} has {counted(count, 'value')} <= 0; {{family}} needs "
-        f"positive "
-        "values. If these are below detection, declare them left-censored at the limit (--floor); if they stand for "
-        "missing, say so (--missing); otherwise use the normal family."
+        "positive values. If these are below detection, declare them left-censored at the limit (--floor); if they "
+        "stand for missing, say so (--missing); otherwise use the normal family."
     ),
     "groups_found": "The groups differ clearly (DI {di:.2f}), and were found without labels in {recovery:.0%} of "
     "tries.",
@@ -251,13 +247,11 @@ _VERDICTS: dict[str, Wording] = {
 }
 _CAUTIONS: dict[str, Wording] = {
     "zeros_apart": "{count:,} values ({share:.0%}) are exactly zero, far from the rest. If zero stands for missing, "
-    "add "
-    "--missing '{marker}=0'; if for below detection, --floor '{marker}=LIMIT'; if it is measured, --as-measured "
-    "'{marker}'.",
+    "add --missing '{marker}=0'; if for below detection, --floor '{marker}=LIMIT'; if it is measured, "
+    "--as-measured '{marker}'.",
     "missing_code": lambda values, **_: (
         f"{{count:,}} values ({{share:.0%}}) are piled at {_numbers(values)}, apart from the rest, as codes would be. "
-        f"If "
-        f"they stand for missing, add {' '.join(f'--missing {value:.12g}' for value in values)}; if they are "
+        f"If they stand for missing, add {' '.join(f'--missing {value:.12g}' for value in values)}; if they are "
         "measured, add --as-measured '{marker}'."
     ),
     "stray_values": lambda values, count, **_: (

@@ -136,13 +136,11 @@ def select_cohort(dataset: Dataset, spec: Reading, conditions: list[str]) -> Coh
     }
     if spec.group is not None or spec.case:
         column = dataset.group_column(spec.group or STACKED_GROUP)
-        labels, index, groups, notes = _assign_groups(column, subjects, spec, sieve.kept.mask)
-        names = np.array(
-            [*np.where(column.levels.rare(subjects), _UNNAMED, np.array(column.levels.names, object)), ""], object
-        )
-        levels, roles[column.name] = names[index], "group_column"
+        rare = column.levels.rare(subjects)
+        labels, levels, groups, notes = _assign_groups(column, subjects, rare, spec, sieve.kept.mask)
+        roles[column.name] = "group_column"
         for side, typed in (("case", spec.case), ("control", spec.control)):
-            shown[side] = [_UNNAMED if names[column.levels.find(each)] == _UNNAMED else each for each in typed]
+            shown[side] = [_UNNAMED if rare[column.levels.find(each)] else each for each in typed]
         if not keep_other_levels:
             _leave_other_levels(sieve, column.name, np.where(labels == UNKNOWN, levels, ""))
     subsets = selection.strata(dataset, by, sieve.kept, subjects)
@@ -178,9 +176,9 @@ def select_cohort(dataset: Dataset, spec: Reading, conditions: list[str]) -> Coh
 
 
 def _assign_groups(
-    column: Column, subjects: Array, spec: Reading, kept: Array
+    column: Column, subjects: Array, rare: Array, spec: Reading, kept: Array
 ) -> tuple[Array, Array, Groups, list[Finding]]:
-    """Each row's label and level. A label that was written down at one visit only still names the subject."""
+    """Each row's label, and its level as it may be stored. A label given at one visit still names the subject."""
     levels = column.levels
     index = levels.index[speaking_rows(levels.index, subjects)]
     present = [level for level in pd.unique(index[kept]) if level >= 0]
@@ -199,7 +197,6 @@ def _assign_groups(
     label_of = np.full(len(levels.names) + 1, UNKNOWN, np.int8)
     label_of[cases], label_of[controls] = CASE, CONTROL
     index = np.where(index < 0, index[speaking_rows(label_of[index], subjects)], index)
-    rare = levels.rare(subjects)
     as_written = np.array_equal(index, levels.index) and not rare[cases + controls].any()
     names = [_UNNAMED if hidden else name for name, hidden in zip(levels.names, rare, strict=True)]
     groups = Groups(
@@ -211,7 +208,7 @@ def _assign_groups(
     )
     spellings = (sorted(set(filter(None, levels.spellings[level]))) for level in cases + controls if not rare[level])
     notes = [Finding.of("spellings", column=column.name, spellings=each) for each in spellings if len(each) > 1]
-    return label_of[index], index, groups, notes
+    return label_of[index], np.array([*names, ""], object)[index], groups, notes
 
 
 def _leave_other_levels(sieve: Sieve, column: str, others: Array) -> None:

@@ -38,10 +38,11 @@ class Dataset:
 
     def named(self, name: str) -> list[Column]:
         """The column of that name; or those that fit it as a pattern; or every analyte, for a long table's values."""
+        if self.has(name):
+            return [self.column(name)]
         table = self.data.table
         found = [at for at in range(len(table.columns)) if self.data.is_spread(name, at)] if table.spread else []
-        found = [] if self.has(name) else found or table.matching(name)
-        return [Column(self.data, at) for at in found] or [self.column(name)]
+        return [Column(self.data, at) for at in found or table.matching(name)] or [self.column(name)]
 
     def of_subject(self, name: str) -> Column:
         """The column, with what is fixed for a subject and written on one of their rows standing on all of them."""

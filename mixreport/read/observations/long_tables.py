@@ -11,7 +11,7 @@ from mixreport.read.observations.columns import Column
 from mixreport.read.observations.dataset import Dataset
 from mixreport.read.observations.repeats import DATE, has_wells, near_ends
 from mixreport.read.tables.names import names_an_id, names_analytes, names_any_value, names_subjects
-from mixreport.read.tables.numbers import Kind
+from mixreport.read.tables.numbers import mostly_text
 
 _ROWS_SEEN = 20_000
 _FEWEST_SUBJECTS = 4
@@ -22,10 +22,6 @@ _OCCASION = re.compile(
     r"|plate|batch|instrument|\b(pre|post|left|right|[vt]\d+)\b"
 )
 _SURELY_ANALYTES = re.compile(r"(?i)target|analyte|testcd|paramcd|detector")
-
-
-def _is_text(column: Column, rows: Array) -> bool:
-    return 2 * (column.kinds[rows] == Kind.text).sum() > (column.kinds[rows] != Kind.missing).sum()
 
 
 def _spans(owner: Array, analyte: Array, evenly: bool) -> bool:
@@ -59,7 +55,7 @@ def _explained(values: Array, codes: Array) -> float:
 
 def names_kinds(column: Column, rows: Array) -> bool:
     """Whether it has a few worded levels that are no occasions: specimens or analytes, but not visits or wells."""
-    if not _is_text(column, rows) or _OCCASION.search(column.name) or _names_samples(column):
+    if not mostly_text(column.kinds[rows]) or _OCCASION.search(column.name) or _names_samples(column):
         return False
     if (codes := column.codes(rows)).max() >= len(rows) / _FEWEST_SUBJECTS:
         return False
@@ -73,6 +69,33 @@ def _acts_as_analytes(column: Column, rows: Array, value: Column) -> bool:
     return names_any_value(value.name) or _explained(value.values[rows], column.codes(rows)) > _EXPLAINED
 
 
+def _likeliest_value(dataset: Dataset, measured: list[Column], rows: Array) -> Column:
+    asked = [column.name for name in dataset.data.spec.markers for column in dataset.named(name)]
+
+    def likelihood(each: Column) -> tuple[bool, bool, bool, int]:
+        return each.name in asked, names_any_value(each.name), "STRESN" in each.name, len(np.unique(each.values[rows]))
+
+    return max(measured, key=likelihood)
+
+
+def _could_own(owner: Column, analyte: Column, rows: Array) -> bool:
+    """Subjects are crossed with their visits too, but then there are more of them."""
+    if names_analytes(analyte.name) or _names_samples(owner):
+        return True
+    many = len(owner.levels.names) > len(analyte.levels.names)
+    return many and mostly_text(owner.kinds[rows]) and not _OCCASION.search(owner.name)
+
+
+def _refusal(analyte: Column, value: Column, owner: Column | None) -> InputError:
+    source, spec = analyte.source, analyte.source.spec
+    flags = f"--analyte {analyte.name!r} --value {value.name!r}" + (f" --id {owner.name!r}" if owner else "")
+    flags += " --visit mean" if (owner or spec.id) and not spec.visit and has_wells(source) else ""
+    return InputError(
+        f"{source.table.name} is a long table: {analyte.name!r} says what each row measures, and its levels must not "
+        f"be pooled. Add {flags}. If they are not analytes, separate them with --by or --where."
+    )
+
+
 def refuse_long_table(dataset: Dataset, rows: Array, roles: set[str]) -> None:
     source, spec = dataset.data, dataset.data.spec
     if source.table.of_features or not len(rows):
@@ -80,50 +103,23 @@ def refuse_long_table(dataset: Dataset, rows: Array, roles: set[str]) -> None:
     # Rows from all over the table, as it may be sorted by subject or by analyte.
     some = rows[:: len(rows) // _ROWS_SEEN + 1]
     free = [column for column in near_ends(source) if column.name not in roles]
-    measured = [
-        each for each in free if not (_is_text(each, some) or names_an_id(each.name) or names_analytes(each.name))
-    ]
-    asked = [column.name for name in spec.markers for column in dataset.named(name)]
-    if not measured:
+    named = [each for each in free if names_analytes(each.name)]
+    others = [each for each in free if each not in named]
+    if not (measured := [each for each in others if not (mostly_text(each.kinds[some]) or names_an_id(each.name))]):
         return
-    value = max(
-        measured,
-        key=lambda each: (
-            each.name in asked,
-            names_any_value(each.name),
-            "STRESN" in each.name,
-            len(np.unique(each.values[some])),
-        ),
-    )
-    guess = len(measured) <= _MOST_MEASURED and not (spec.independent_rows or spec.visit)
-    named = sorted(
-        (each for each in free if names_analytes(each.name)),
-        key=lambda each: names_an_id(each.name) or "uniprot" in each.name.casefold(),
-    )
-    for analyte in named + [
-        each for each in free if guess and each not in named and _acts_as_analytes(each, some, value)
-    ]:
+    value = _likeliest_value(dataset, measured, some)
+    candidates = sorted(named, key=lambda each: names_an_id(each.name) or "uniprot" in each.name.casefold())
+    if len(measured) <= _MOST_MEASURED and not (spec.independent_rows or spec.visit):
+        candidates += [each for each in others if _acts_as_analytes(each, some, value)]
+    for analyte in candidates:
         if len(np.unique(codes := analyte.codes(rows))) < 2 or (analyte.values[rows] % 1 > 0).any():
             continue
-        if dataset.subjects is None:
-            owner = None if spec.independent_rows else subjects_of(analyte, rows, {*roles, value.name})
-            if owner and analyte not in named and not _names_samples(owner):
-                # Subjects are crossed with their visits too, but then there are more of them.
-                many = len(owner.levels.names) > len(analyte.levels.names) and _is_text(owner, some)
-                owner = owner if many and not _OCCASION.search(owner.name) else None
-            sure = _SURELY_ANALYTES.search(analyte.name) and names_any_value(value.name)
-            long = owner is not None or bool(sure)
-        else:
+        if dataset.subjects is not None:
             times = dataset.column(spec.time).codes(rows) + 1 if spec.time else 0
-            owner, long = (
-                None,
-                _spans(dataset.subjects[rows] + len(dataset.subjects) * times, codes, analyte not in named),
-            )
-        if long:
-            flags = f"--analyte {analyte.name!r} --value {value.name!r}" + (f" --id {owner.name!r}" if owner else "")
-            flags += " --visit mean" if (owner or spec.id) and not spec.visit and has_wells(source) else ""
-            raise InputError(
-                f"{source.table.name} is a long table: {analyte.name!r} says what each row measures, and its levels "
-                f"must "
-                f"not be pooled. Add {flags}. If they are not analytes, separate them with --by or --where."
-            )
+            if _spans(dataset.subjects[rows] + len(dataset.subjects) * times, codes, analyte not in named):
+                raise _refusal(analyte, value, None)
+            continue
+        owner = None if spec.independent_rows else subjects_of(analyte, rows, {*roles, value.name})
+        owner = owner if owner and _could_own(owner, analyte, some) else None
+        if owner or (_SURELY_ANALYTES.search(analyte.name) and names_any_value(value.name)):
+            raise _refusal(analyte, value, owner)

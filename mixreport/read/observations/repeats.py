@@ -14,6 +14,7 @@ from scipy.special import fdtrc
 from mixreport.core import Array
 from mixreport.errors import InputError
 from mixreport.read.observations.columns import Column, Source
+from mixreport.read.observations.roles import subject_columns
 from mixreport.read.tables.names import names_a_cluster, names_subjects
 from mixreport.read.tables.numbers import Kind
 from mixreport.thresholds import REPEAT_LIKENESS, REPLICATE_LIKENESS
@@ -136,13 +137,7 @@ def holds_subjects(column: Column, rows: Array, labels: Array) -> bool:
 def repeating_subjects(source: Source, rows: Array, labels: Array, skipped: set[str]) -> Iterator[Column]:
     """The columns that name repeated subjects, the likeliest first."""
     columns = [column for column in near_ends(source) if column.name not in skipped]
-    named = [Column(source, at) for at, name in enumerate(source.table.columns) if names_subjects(name)]
-    yield from (
-        column
-        for column in named
-        if column.position == 0 or not source.table.of_features
-        if holds_subjects(column, rows, labels)
-    )
+    yield from (column for column in subject_columns(source) if holds_subjects(column, rows, labels))
     found = [column for column in columns if not names_subjects(column.name) and holds_subjects(column, rows, labels)]
     yield from sorted(found, key=lambda column: -len(column.levels.names))
 

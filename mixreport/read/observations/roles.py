@@ -8,7 +8,7 @@ from mixreport.core.adequacy import FEWEST_VALUES
 from mixreport.findings import Finding
 from mixreport.read.observations.columns import Column, Source
 from mixreport.read.tables.names import names_a_counter, names_an_id, names_subjects
-from mixreport.read.tables.numbers import Kind
+from mixreport.read.tables.numbers import Kind, mostly_text
 
 
 def numbers_people(values: Array, long_ones: bool = True) -> bool:
@@ -32,13 +32,13 @@ def holds_ids(column: Column, rows: Array) -> bool:
 def why_not_markers(source: Source, rows: Array) -> dict[int, Finding]:
     """The columns that are no markers, each with the reason. `rows` has one row of each subject."""
     table, values, kinds = source.table, source.numbers.values, source.numbers.kinds
-    worded, present = (kinds == Kind.text).sum(axis=0), (kinds != Kind.missing).sum(axis=0)
+    worded, empty = mostly_text(kinds), (kinds == Kind.missing).all(axis=0)
     whole = ~(np.nan_to_num(values[:1000]) % 1).any(axis=0)
     # Among thousands of genes, some have counts that are all large and of one length.
     few = len(table.columns) <= limits.ASSESSMENTS
     reasons = {}
     for position, name in enumerate(table.columns):
-        if present[position] == 0:
+        if empty[position]:
             reasons[position] = "empty_column"
         elif name in table.annotation:
             reasons[position] = "annotation_column"
@@ -46,7 +46,7 @@ def why_not_markers(source: Source, rows: Array) -> dict[int, Finding]:
             reasons[position] = "counter"
         elif names_an_id(name) and not table.of_features:  # PID and MRN are genes too
             reasons[position] = "id_by_name"
-        elif 2 * worded[position] > present[position]:
+        elif worded[position]:
             reasons[position] = "text_column"
         elif whole[position] and not table.of_features and numbers_people(values[rows, position], few):
             reasons[position] = "id_by_values"
@@ -65,5 +65,5 @@ def labelled_share(source: Source) -> Array:
 
 
 def subject_columns(source: Source) -> list[Column]:
-    names = source.table.columns[:1] if source.table.transposed else source.table.columns
+    names = source.table.columns[:1] if source.table.of_features else source.table.columns
     return [Column(source, position) for position, name in enumerate(names) if names_subjects(name)]

@@ -73,9 +73,10 @@ def spread(
     # A covariate can differ from visit to visit without parting them, so it comes from a row's first cell.
     parting = [each for each in kept.values() if each.name != owner.name and not _is_covariate(each, spec)]
     occasion = _joint(owner.subjects[rows], *(each.levels.index[rows] for each in parting))
-    turn = pd.Series(which).groupby(_joint(occasion, which)).cumcount(ascending=spec.visit != "last").to_numpy()
+    results = _joint(occasion, which)
+    turn = pd.Series(which).groupby(results).cumcount(ascending=spec.visit != "last").to_numpy()
     if turn.any():
-        _refuse_other_kinds(value, rows, _joint(occasion, which))
+        _refuse_other_kinds(value, rows, results)
     if turn.any() and spec.id is None:
         place, cell = owner.cell(rows[turn.argmax()])
         raise InputError(
@@ -103,9 +104,7 @@ def spread(
 
 
 def _refuse_other_kinds(value: Column, rows: Array, results: Array) -> None:
-    """Rows with one number in `results` are repeats of one measurement, unless a specimen or a panel tells them
-    apart.
-    """
+    """Rows with one number in `results` are repeats of one measurement, unless a specimen or a panel parts them."""
     repeated = pd.Index(results).duplicated(keep=False)
     rows, results = rows[repeated], results[repeated]
     for column in near_ends(value.source):
@@ -115,8 +114,7 @@ def _refuse_other_kinds(value: Column, rows: Array, results: Array) -> None:
                 name, level = column.name, column.cell(rows[0])[1]
                 raise InputError(
                     f"{column.source.table.name} has a subject's analyte under several levels of {name!r}, and they "
-                    f"must not "
-                    f"be pooled. Add --where \"{name} == '{level}'\", or --by {name!r}."
+                    f"must not be pooled. Add --where \"{name} == '{level}'\", or --by {name!r}."
                 )
 
 

@@ -63,8 +63,7 @@ def refuse_mixed_units(unit: Column, rows: Array, sets: Array, markers: Array) -
         names = [unit.levels.names[level] for level in levels if level >= 0]
         raise InputError(
             f"{str(markers[mixed][0])!r} comes in several units, by {unit.name!r}: {listing(names)}. Convert them to "
-            f"one, "
-            f"or add --by {unit.name!r}, or --where \"{unit.name} == '{names[0]}'\"."
+            f"one, or add --by {unit.name!r}, or --where \"{unit.name} == '{names[0]}'\"."
         )
 
 

@@ -100,6 +100,5 @@ def _refuse_swallowed_rows(name: str, cells: pa.Array, starts: Array, delimiter:
             if len(parts) > place - starts[at] and any(is_number(parts[each]) for each in numeric if each < len(parts)):
                 raise InputError(
                     f"{name}, row {at + 1}: a quote opens here and is never closed in its row, so it swallows the "
-                    f"next. "
-                    "Remove it."
+                    "next. Remove it."
                 )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -68,6 +69,11 @@ def sides_of(kinds: Array) -> Array:
 
 def mostly_numbers(kinds: Array) -> bool:
     return bool((kinds == Kind.number).sum() >= (kinds == Kind.text).sum())
+
+
+def mostly_text(kinds: Array) -> Any:
+    """For each column, whether over half of its filled cells are words."""
+    return 2 * (kinds == Kind.text).sum(axis=0) > (kinds != Kind.missing).sum(axis=0)
 
 
 def _flags(cells: pa.Array, pattern: str) -> Array:

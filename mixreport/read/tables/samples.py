@@ -9,7 +9,7 @@ import numpy as np
 from mixreport.core import Array
 from mixreport.errors import InputError, listing, suggest
 from mixreport.read.tables.names import FEATURE, names_an_id, skeleton
-from mixreport.read.tables.numbers import Kind, parse_numbers
+from mixreport.read.tables.numbers import mostly_text, parse_numbers
 from mixreport.read.tables.table import Table, fold
 from mixreport.spec import Reading
 
@@ -41,8 +41,7 @@ def sample_columns(table: Table, spec: Reading, sheet_ids: set[str]) -> Array:
         return np.intersect1d(chosen, table.samples)
     seen = np.unique(np.linspace(0, len(table.lines) - 1, _ROWS_SEEN).astype(int))
     numbers = parse_numbers(table.part(seen, np.arange(len(table.columns))), spec.decimal)
-    worded, present = numbers.kinds == Kind.text, numbers.kinds != Kind.missing
-    chosen = chosen[(2 * worded.sum(axis=0) <= present.sum(axis=0))[chosen]]
+    chosen = chosen[~mostly_text(numbers.kinds)[chosen]]
     listed = {at for at in chosen if fold(table.columns[at]) in sheet_ids}
     if not spec.subjects:
         letters = sum(len(name) == 1 for name in table.columns) > len(_LETTERS)

@@ -95,6 +95,5 @@ def _refuse_plate(grid: Grid) -> None:
         if " 1 2 3 4 5 6 " in f" {' '.join(cells)} " and letters[:4] == list("ABCD"):
             raise InputError(
                 f"{grid.name}, row {at + 1}: this is a plate grid, with a cell for each well. Export the results as a "
-                f"list, "
-                "with a row per well and a column that names its sample."
+                "list, with a row per well and a column that names its sample."
             )
