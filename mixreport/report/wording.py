@@ -404,7 +404,7 @@ RULES = {
         "mixreport: the cut-offs come from that fit",
     ),
     "may_not_repeat": (
-        "It also does so in {predicted_recovery:.0%} of resamples of half the size",
+        "Blind EM recovers the groups in at least {predicted_recovery:.0%} of resamples of half the size",
         "mixreport: a new study adds its own error to this one's",
     ),
     "group_misplaced": (

@@ -62,4 +62,4 @@ def test_foreign_results_are_refused(tmp_path, content, message):
 
 
 def test_the_rule_for_a_new_study_is_printed_with_its_own_threshold():
-    assert "does so in 65% of resamples of half the size" in mixreport.load(FOLDER / "labelled").html()
+    assert "groups in at least 65% of resamples of half the size" in mixreport.load(FOLDER / "labelled").html()
