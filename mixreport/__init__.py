@@ -8,6 +8,7 @@ from mixreport.errors import InputError, MixreportWarning, SetupError
 if TYPE_CHECKING:
     from mixreport.api import Analysis as Analysis
     from mixreport.api import analyze as analyze
+    from mixreport.api import apply as apply
     from mixreport.api import load as load
     from mixreport.api import plan as plan
     from mixreport.api import screen as screen
@@ -28,7 +29,7 @@ __version__ = "0.1.0"
 # Names load on first use, so that `mixreport --help` waits for neither numba nor pandas.
 _HOMES = {
     "inference.bootstrap": ("bootstrap",),
-    "api": ("Analysis", "analyze", "load", "plan", "screen", "simulate", "validate"),
+    "api": ("Analysis", "analyze", "apply", "load", "plan", "screen", "simulate", "validate"),
     "findings": ("Finding",),
     "core.fit": ("Fit",),
     "core.separation": ("disparity_index", "hosmer_h", "nityasuddhi_d"),

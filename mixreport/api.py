@@ -3,6 +3,7 @@
 import html
 import os
 import warnings
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,11 +20,13 @@ from mixreport.read.tables.inputs import Data, open_inputs
 from mixreport.report import tables
 from mixreport.report.html import render_html
 from mixreport.report.output import write_document
-from mixreport.results.documents import Plan, Report, Results, Screen, Simulation
+from mixreport.results.documents import Application, Plan, Report, Results, Screen, Simulation
 from mixreport.results.store import load_results, stored_file
-from mixreport.spec import PlanSpec, Reading, ScreenSpec, SimulationSpec, build_spec, validated
+from mixreport.spec import ApplySpec, PlanSpec, Reading, ScreenSpec, SimulationSpec, build_spec, validated
+from mixreport.studies.apply import run_apply
 from mixreport.studies.compare import Comparison, compare, values_to_compare
 from mixreport.studies.feasibility import run_report
+from mixreport.studies.pilots import as_pilot_report, chosen_scores, pilot_settings
 from mixreport.studies.plan import run_plan
 from mixreport.studies.provenance import Progress
 from mixreport.studies.screen import run_screen
@@ -80,6 +83,25 @@ class Analysis(Outcome[Report]):
         return tables.estimates(self.results)
 
 
+@dataclass(eq=False, repr=False)
+class Applied(Outcome[Application]):
+    """A pilot carried to a new cohort."""
+
+    make_subjects: Callable[[], pd.DataFrame] | None = None
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row per marker and stratum, as in prevalence.csv."""
+        return tables.prevalence(self.results)
+
+    @cached_property
+    def subjects(self) -> pd.DataFrame:
+        """Each subject's probability and call, where there is a share and they have a value."""
+        if self.make_subjects is None:
+            raise InputError("Stored results hold no subject's row. Run apply again on the data.")
+        return self.make_subjects()
+
+
 class Screening(Outcome[Screen]):
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -104,6 +126,11 @@ class SamplePlan(Outcome[Plan]):
     def table(self) -> pd.DataFrame:
         """The chance of recovery by sample size, as in plan.csv."""
         return tables.chances(self.results)
+
+    @cached_property
+    def precision(self) -> pd.DataFrame:
+        """The cohort that each size of pilot needs for the wanted margin, as in precision.csv."""
+        return tables.precision(self.results)
 
 
 def _silent(task: str, done: int, total: int) -> None:
@@ -132,9 +159,11 @@ def _labels_setting(metadata: Any) -> Path | None:
     return Path("data frame") if isinstance(sheet, pd.DataFrame) else sheet
 
 
-def _read(data: Any, metadata: Any, spec: Reading) -> Observations:
+def _read(data: Any, metadata: Any, spec: Reading, needed: Sequence[str] = ()) -> Observations:
     sheet = spec.metadata if metadata is None else _as_data(metadata)
-    return read_observations(open_inputs(_as_data(data), sheet, spec), spec)
+    # A pilot's markers need not be columns, so their names cannot choose among a file's tables.
+    opening = spec.model_copy(update={"markers": ()}) if needed else spec
+    return read_observations(open_inputs(_as_data(data), sheet, opening), spec, needed)
 
 
 def analyze(
@@ -179,6 +208,40 @@ def analyze(
     return Analysis(*outcome, _paths(data, spec.metadata, study))
 
 
+def apply(
+    pilot: Analysis | PathLike,
+    frame_or_path: Any,
+    *,
+    metadata: Any = None,
+    progress: Progress = _silent,
+    **settings: Any,
+) -> Applied:
+    """Count the cases in a new cohort with a labelled pilot, and give each subject's probability.
+
+    `pilot` is an `Analysis`, a report's folder or its results.json. Settings are the flags of `mixreport apply`.
+
+    >>> import numpy as np
+    >>> rng, groups = np.random.default_rng(0), np.repeat(["control", "case"], 200)
+    >>> frame = pd.DataFrame({"group": groups, "tau": rng.normal(4 * (groups == "case"))})
+    >>> pilot = analyze(frame, group="group", case="case", r_check=False)
+    >>> cohort = pd.DataFrame({"tau": rng.normal(4 * (np.arange(1000) < 200))})
+    >>> apply(pilot, cohort).table["prevalence"].round(1).tolist()
+    [0.2]
+    """
+    if not isinstance(pilot, Outcome | str | os.PathLike):
+        raise InputError(f"The pilot comes first: an Analysis or the path of its results, not {type(pilot).__name__}.")
+    source = None if isinstance(pilot, Outcome) else stored_file(Path(pilot).expanduser())
+    report = as_pilot_report(pilot.results if isinstance(pilot, Outcome) else load_results(Path(pilot).expanduser()))
+    spec = validated(ApplySpec, pilot_settings(report, settings) | {"metadata": _labels_setting(metadata)})
+    scores = chosen_scores(report, spec.markers)
+    progress("Reading", 0, 1)
+    observations = _read(
+        frame_or_path, metadata, spec, list(dict.fromkeys(name for each in scores for name in each.markers))
+    )
+    document, files, notices, subjects = run_apply(report, scores, observations, spec, progress)
+    return Applied(document, files, notices, _paths(frame_or_path, spec.metadata, source), make_subjects=subjects)
+
+
 def screen(frame_or_path: Any, *, metadata: Any = None, progress: Progress = _silent, **settings: Any) -> Screening:
     """Rank many markers by their evidence of two groups. Settings are the flags of `mixreport screen`."""
     spec = validated(ScreenSpec, settings | {"metadata": _labels_setting(metadata)})
@@ -215,5 +278,11 @@ def validate(result: PathLike, data: Any = None, *, study: PathLike | None = Non
 def load(path: PathLike) -> Outcome[Any]:
     """Open stored results (the JSON file, or its folder). `save` then rebuilds the report without the data."""
     results = load_results(Path(path))
-    kinds: dict[str, Any] = {"report": Analysis, "screen": Screening, "simulation": SimulationStudy, "plan": SamplePlan}
+    kinds: dict[str, Any] = {
+        "report": Analysis,
+        "apply": Applied,
+        "screen": Screening,
+        "simulation": SimulationStudy,
+        "plan": SamplePlan,
+    }
     return kinds[results.kind](results, source=stored_file(Path(path)).absolute())

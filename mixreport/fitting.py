@@ -26,6 +26,7 @@ def fit(
     method: str = "em",
     family: str = "normal",
     labels: ArrayLike | None = None,
+    pool_labels: bool = False,
     censoring: ArrayLike | None = None,
     start: Any = None,
     b: float | str | None = None,
@@ -42,8 +43,10 @@ def fit(
     family
         "normal", "lognormal" or "weibull".
     labels
-        0 or 1 where the component is known and NaN or None elsewhere (Hosmer 1973). Labelled values
-        count towards the weight, so they should come from the same population as the rest.
+        0 or 1 where the component is known and NaN or None elsewhere (Hosmer 1973). The weight is then
+        the share among the unlabelled values. Known controls alone will do.
+    pool_labels
+        Count the labelled values towards the weight too, as suits a random part of one sample.
     censoring
         −1 or "left" where the true value is below the one given, 1 or "right" above it, else 0.
     start
@@ -61,7 +64,8 @@ def fit(
     chosen, sample = family_named(family), check_sample(values, labels, censoring)
     if chosen.logged:
         require_positive(sample.values, chosen.label)
-    result = fit_one(sample, method, chosen, start=_start_mixture(start, chosen), b=b, grid=grid)
+    options = {"start": _start_mixture(start, chosen), "b": b, "grid": grid, "pool_labels": pool_labels or None}
+    result = fit_one(sample, method, chosen, **options)
     if findings := result.findings:
         warnings.warn(" ".join(finding.message for finding in findings), MixreportWarning, stacklevel=2)
     return result

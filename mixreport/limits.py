@@ -9,6 +9,7 @@ ROWS = 5_000_000
 COLUMNS = 100_000
 CELLS = 100_000_000
 ASSESSMENTS = 400  # markers times strata
+TALLIES = 5000  # the same, in a new cohort
 
 
 def check_size(name: str, size: int, limit: int, what: str = "is") -> None:

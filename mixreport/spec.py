@@ -108,7 +108,7 @@ class Reading(Request):
     id: Text | None = setting(None, "The column that identifies subjects. Each then counts once per stratum.", "COL")
     group: Text | None = setting(None, "The column that holds the groups. Without it, the data are unlabelled.", "COL")
     case: Texts = setting((), "The level that marks cases, or their own column. Repeat to pool.", "LEVEL")
-    control: Texts = setting((), "The level that marks controls; needed with over two levels. Repeats.", "LEVEL")
+    control: Texts = setting((), "The level that marks controls; repeats. Without --case, a negative panel.", "LEVEL")
     markers: Texts = setting((), "A column or pattern; repeats. Default: all with no other role.", "COL", "--marker")
     where: Texts = setting((), "Keep rows, as in 'age >= 18' or 'sex == female'. Repeat to require several.", "EXPR")
     time: Text | None = setting(None, "The column that orders a subject's visits.", "COL")
@@ -142,12 +142,17 @@ class Reading(Request):
         return self
 
 
-class Spec(Reading):
+class Stratified(Reading):
+    by: Texts = setting((), "Strata: a column's levels, or windows as in 'age=40-42,50-52'. Repeat to cross.", "COL")
+    export_data: bool = setting(False, "Write the values as analysed, a row per subject.")
+
+
+class Spec(Stratified):
     """A feasibility report. The study file has these keys."""
 
     format: Literal[1] = 1
     data: Path | None = None
-    by: Texts = setting((), "Strata: a column's levels, or windows as in 'age=40-42,50-52'. Repeat to cross.", "COL")
+    separate_strata: bool = setting(False, "Without known cases, fit each stratum by itself.")
     covariates: Texts = setting((), "A column to compare between the groups. Repeats.", "COL", "--covariate")
     family: Annotated[str, AfterValidator(lambda name: name if name == "auto" else _family(name))] = setting(
         "auto", "The groups' distribution, such as normal, lognormal or weibull.", "NAME"
@@ -159,7 +164,6 @@ class Spec(Reading):
     trials: int = setting(500, "Simulated studies per marker. Default: 500.", "N", ge=50, le=20_000)
     r_check: bool = setting(True, "Cross-check EM against mixtools (default), or not.")
     require_r: bool = setting(False, "Fail if the R check cannot run.")
-    export_data: bool = setting(False, "Write the values as analysed, a row per subject.")
     export_rds: bool = setting(False, "Write each EM fit as a mixEM object for R; it holds the values.")
     question: Text | None = setting(None, "The question printed on page 1.", "TEXT")
     authors: Texts = setting((), "An author; repeat for more.", "NAME", "--author")
@@ -178,9 +182,34 @@ class Spec(Reading):
             raise ValueError(f"--transform {self.transform} contradicts --family {self.family}; give one of them")
         if self.require_r and not self.r_check:
             raise ValueError("--require-r contradicts --no-r-check")
-        if not (self.group or self.case) and (self.prevalence or self.covariates):
+        if not self.case and (self.control or not self.group) and (self.prevalence or self.covariates):
             raise ValueError("--prevalence and --covariates need known groups: add --group and --case")
         return self
+
+
+class ApplySpec(Stratified):
+    """A pilot carried to a new cohort."""
+
+    group: None = None
+    case: tuple[()] = ()
+    control: tuple[()] = ()
+    markers: Texts = setting((), "A marker of the pilot, or a pattern; repeats. Default: all.", "NAME", "--marker")
+    columns: TextByMarker = setting({}, "The column for a name of the pilot's, if it differs.", "NAME=COL", "--column")
+    weights: Text | None = setting(None, "The column of survey weights.", "COL", "--weight")
+    clusters: Text | None = setting(None, "The column of a survey's clusters (PSUs).", "COL", "--cluster", "--psu")
+    design_strata: Text | None = setting(None, "The column of a survey's design strata.", "COL")
+    certainty: float = setting(0.9, "The probability that a call needs. Default: 0.9.", "P", ge=0.5, lt=1)
+
+    @property
+    def roles(self) -> list[str]:
+        return [*super().roles, *filter(None, (self.weights, self.clusters, self.design_strata))]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _unlabelled(cls, settings: Any) -> Any:
+        if any(settings.get(key) for key in ("group", "case", "control")):
+            raise ValueError("apply takes its groups from the pilot; leave out group, case and control")
+        return settings
 
 
 class ScreenSpec(Reading, OnCluster):
@@ -239,6 +268,7 @@ class PlanSpec(Population):
     marker: Text | None = setting(None, "The marker, where there are several.", "COL", "--markers")
     stratum: Text | None = setting(None, "The stratum, where there are several.", "NAME")
     chance: Share = setting(0.8, "The wanted chance of finding the groups. Default: 0.8.", "P")
+    precision: Positive | None = setting(None, "The share's wanted 95% margin. Default: 0.05.", "P", "--margin", lt=0.5)
     trials: int = setting(1000, "Simulated studies per size.", "N", ge=50, le=20_000)
 
     @model_validator(mode="after")

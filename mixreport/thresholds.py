@@ -49,6 +49,24 @@ TAIL_P = 0.05  # a tail must hold more of its group than the base rate gives, be
 TAIL_SHARE = 0.1  # with more subjects beyond it, a cut-off is in the body of the data
 STABLE_WITHIN = 0.10  # further than this from the resamples' rates, they found other rules
 
+# A pilot in a new cohort.
+TURN_P = 0.01  # a curve that turns back calls both tails cases, which takes clear evidence
+COUNTING_AUC = 0.65  # with less, a drift of the assay that no test can see moves the share by tens of points
+USABLE_AUC = 0.80  # the range in which the share's error was measured on real studies
+USABLE_MARGIN = 0.15  # the share is then within 0.10 in four cohorts of five
+TYPICAL_COHORT = 500  # the size for which a pilot's report gives the margin
+MISFIT_P = 0.01  # strict, as several markers and strata are tried
+STUDY_VARIANCE = 2  # no two real studies draw on quite the same people, so the test doubles the pilot's variance
+SHIFT_LENIENCE = 20  # a misfit that a shift explains is the usual and harmful one, and needs less evidence
+SHIFT_GAIN = 3  # in the test's statistic; set with the lenience, for under 5% false alarms in small real studies
+UNIT_FACTOR = 1.5  # a smaller factor is a drift of the assay, and a larger one more likely another unit
+MISFIT_SHARE = 0.05  # a smaller misfit is within the error of most pilots, however sure large samples are of it
+
+# A negative panel, and strata without labels.
+PANEL_P = 0.01  # as for two groups without labels
+PANEL_SHARE = 0.2  # a cut-off that more of the panel passes is no border of the negatives
+STRATUM_MISFIT = 0.10  # in the distribution function, beyond chance: about what a shift of half an SD gives
+
 # Piles and odd values at the ends.
 STANDS_OUT = 3  # a pile has this many times the ties of its neighbours, which rounding alone does not give
 LIMIT_PILE = 0.05  # from here on, taking a pile as measured distorts the fit

@@ -3,13 +3,10 @@
 suppressPackageStartupMessages(library(mixtools))
 
 # ---- What the report says ----
-source_kind <- {{ doc.replay.source | r_literal }}
-data_md5 <- {{ doc.replay.md5 | r_literal }}
-labelled <- {{ (case is not none) | r_literal }}
+labelled <- {{ doc.labelled | r_literal }}
 case_rows <- {{ (case or []) | r_literal }}
 control_rows <- {{ (control or []) | r_literal }}
 seed <- {{ seed | r_literal }}
-tables <- {{ tables | r_literal }}
 # groups: the controls' and cases' means, then their SDs. em: the weight of component 2, its means and SDs.
 assessments <- list(
 {% for each in assessments %}
@@ -18,31 +15,7 @@ assessments <- list(
 )
 
 # ---- Helpers ----
-results <- logical()
-unchecked <- 0
-skip <- function(...) {
-  unchecked <<- unchecked + 1
-  cat("  NOT CHECKED ", ..., "\n")
-}
-record <- function(passed, text) {
-  results <<- c(results, isTRUE(passed))
-  cat(sprintf("  %s  %s\n", if (isTRUE(passed)) "PASS" else "FAIL", text))
-}
-check <- function(names, report, r, tolerance) {
-  tolerance <- rep_len(tolerance, length(names))
-  for (i in seq_along(names)) {
-    record(abs(report[i] - r[i]) <= tolerance[i], sprintf("%-16s report %-16.9g R %.9g", names[i], report[i], r[i]))
-  }
-}
-number <- function(column) suppressWarnings(as.numeric(data[[column]]))
-rows_where <- function(conditions) {
-  keep <- rep(TRUE, nrow(data))
-  for (rule in conditions) {
-    other <- if (is.null(rule[["other"]])) rule[["value"]] else number(rule[["other"]])
-    keep <- keep & if (endsWith(rule$test, "in")) (data[[rule$column]] %in% rule$levels) == (rule$test == "in") else match.fun(rule$test)(number(rule$column), other)
-  }
-  keep %in% TRUE
-}
+{% include "r/helpers.R" %}
 summarise <- function(controls, cases) c(mean(controls), mean(cases), sd(controls), sd(cases))
 # 1 minus the shared area, integrated in pieces so that no narrow curve is stepped over.
 disparity <- function(g) {
@@ -66,7 +39,7 @@ is_spike <- function(fit, n) {
 check_em <- function(p, x, sides) {
   gumbel <- p$family == "weibull"
   by_mixtools <- !gumbel && all(sides == 0)
-  em <- if (gumbel) c(p$em[1], log(p$em[2:3]), 1 / p$em[4:5]) else p$em
+  em <- on_axis(p, p$em)
   # mixtools compares SDs with an absolute 1e-8, so it gets standardised values.
   centre <- mean(x)
   unit <- sqrt(mean((x - centre)^2))
@@ -93,33 +66,20 @@ check_em <- function(p, x, sides) {
   record(best <= p$loglik + 0.01, sprintf("%-16s report %-16.9g R %.9g (the best of R's own starts must be no higher)", "other optima", p$loglik, best))
 }
 
-# ---- The data ----
-path <- commandArgs(trailingOnly = TRUE)
-if (source_kind == "export") {
-  cat("R cannot read this report's data file just as mixreport did, so this script takes analysed-data.csv,\n")
-  cat("the table that --export-data writes. The reading of the original file is not checked.\n")
-  if (is.na(data_md5)) {
-    cat("That table was not written. Run the report again with --export-data.\n")
-    quit(status = 2)
-  }
+on_axis <- function(p, fit) if (p$family == "weibull") c(fit[1], log(fit[2:3]), 1 / fit[4:5]) else fit
+check_anchored <- function(p, x, sides, panel) {
+  ours <- on_axis(p, p$anchored)
+  fit <- run_optim(ours, x, sides, p$family == "weibull", panel)
+  check(paste("anchored", c("share", "mean 1", "mean 2", "SD 1", "SD 2")), ours, fit[1:5], 0.002 * c(0.5, ours[4:5], ours[4:5]))
 }
-if (length(path) != 1 || !file.exists(path)) {
-  cat(if (length(path) == 1) paste("There is no file", path) else "Usage: Rscript validate.R DATA", "\n")
-  quit(status = 2)
+check_stratum <- function(p, s, x, sides, used) {
+  fit <- on_axis(p, if (is.null(p[["anchored"]])) p$em else p$anchored)
+  own <- used & rows_where(s[["rows"]])
+  loglik <- function(share) mixture_loglik(c(share, fit[-1]), x[own], sides[own], p$family == "weibull")
+  check(paste("share,", encodeString(s$name)), s$share, optimize(loglik, 0:1, maximum = TRUE, tol = 1e-7)$maximum, 1e-3)
 }
-folder <- dirname(gsub("~+~", " ", sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)[1]), fixed = TRUE))
-exported <- file.path(folder, "analysed-data.csv")
-if (source_kind == "export" && tools::md5sum(path) == {{ doc.inputs[0].md5 | r_literal }} && file.exists(exported)) path <- exported
-cat("Files\n")
-record(tools::md5sum(path) == data_md5, paste(basename(path), "has the hash of the file that was analysed"))
-for (table in tables) {
-  beside <- file.path(folder, table$name)
-  if (file.exists(beside)) record(tools::md5sum(beside) == table$md5, paste(table$name, "is as the report wrote it"))
-}
-data <- read.csv(path, colClasses = "character", na.strings = character(), check.names = FALSE, encoding = "UTF-8")
-data[] <- lapply(data, trimws, whitespace = "[\\h\\v\u200b-\u200d\u2060\ufeff]")
-if (source_kind == "export") data[[1]] <- sub("^'(?=[-=+@])", "", data[[1]], perl = TRUE)
 
+{% include "r/data.R" %}
 # ---- The checks ----
 # The range of values that is left without the `outer` lowest and highest distinct ones.
 inner <- function(x, outer) {
@@ -151,15 +111,12 @@ check_marker <- function(p) {
       check("DI", p[["di"]], disparity(groups), 1e-6)
     }
   } else {
+    panel <- used & if (length(control_rows)) rows_where(control_rows) else FALSE
+    used <- used & !panel
     check("n", p[["n"]], sum(used), 0)
+    if (!is.null(p[["anchored"]])) check_anchored(p, x[used | panel], sides[used | panel], panel[used | panel])
+    for (s in p[["strata"]]) check_stratum(p, s, x, sides, used)
   }
   if (is.null(p[["em"]])) skip("EM, for which the report has no estimate") else check_em(p, x[used], sides[used])
 }
-files_checked <- length(results)
-for (p in assessments) {
-  cat(encodeString(p$name), "\n")
-  tryCatch(check_marker(p), error = function(e) record(FALSE, paste("these data do not fit the report:", conditionMessage(e))))
-}
-if (length(results) == files_checked) cat("\nNo number could be checked.")
-cat(sprintf("\n%d of %d checks passed, %d failed, and %d more NOT CHECKED.\n", sum(results), length(results), sum(!results), unchecked))
-quit(status = if (all(results) && length(results) > files_checked) 0 else 1)
+{% include "r/run.R" %}

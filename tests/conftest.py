@@ -20,8 +20,10 @@ def _missing(need):
             session.ready()
     except (SetupError, RFailed) as error:
         return str(error)
-    loads = rscript('for (p in c("mclust", "survival", "pROC")) loadNamespace(p)', check=False).returncode == 0
-    return None if loads else "mclust, survival or pROC is missing"
+    loads = (
+        rscript('for (p in c("mclust", "survival", "pROC", "survey")) loadNamespace(p)', check=False).returncode == 0
+    )
+    return None if loads else "mclust, survival, pROC or survey is missing"
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -68,12 +68,19 @@ def _prevalence():
     return frame.round(3), {"group": "group", "case": ["mild", "severe"], "control": "well", "prevalence": 0.15}
 
 
+def _panel():
+    frame = pd.DataFrame({"tau": mixture(400, 0.3, (10, 15), seed=7)[0].round(3), "site": ["north", "south"] * 200})
+    panel = pd.DataFrame({"tau": mixture(60, 0, (10, 15), seed=8)[0].round(3), "known": "negative"})
+    return pd.concat([frame, panel]), {"group": "known", "control": "negative", "by": "site"}
+
+
 def _weibull():
     return pd.DataFrame({"wait": weibulls(200).round(3)}), {"family": "weibull"}
 
 
 STUDIES = {
-    make.__name__[1:]: make for make in (_labelled, _unlabelled, _censored, _strata, _visits, _prevalence, _weibull)
+    make.__name__[1:]: make
+    for make in (_labelled, _unlabelled, _censored, _strata, _visits, _prevalence, _panel, _weibull)
 }
 
 

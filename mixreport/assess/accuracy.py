@@ -31,7 +31,7 @@ def _called_cases(sample: Sample, member: Array, rows: Array, low: Array, high: 
     return np.where(inside, shares, 1 - shares)[:, ~np.isnan(low)]
 
 
-def _wilson(share: float, count: int) -> Interval:
+def wilson(share: float, count: int) -> Interval:
     pull = 1.96**2 / count
     centre, reach = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     return Interval(value=share, low=(centre - reach) / (1 + pull), high=(centre + reach) / (1 + pull))
@@ -58,8 +58,8 @@ def accuracy_of(classifier: Classifier, sample: Sample, levels: Array, resamples
     (found, steady_cases), (alarms, steady_controls) = called(cases), called(~cases)
     pooled = [name for name in sorted(set(levels[cases])) if (cases & (levels == name)).sum() >= FEWEST_NAMED]
     return Accuracy(
-        sensitivity=_wilson(found, cases.sum()),
-        specificity=_wilson(1 - alarms, (~cases).sum()),
+        sensitivity=wilson(found, cases.sum()),
+        specificity=wilson(1 - alarms, (~cases).sum()),
         own_rates=(calls[cases].mean(), 1 - calls[~cases].mean()),
         stable=bool(steady_cases and steady_controls),
         ppv=found * share / (found * share + alarms * (1 - share)) if calls.any() else None,

@@ -29,6 +29,7 @@ class End(NamedTuple):
     distinct: int
     next: float
     finding: Finding
+    coded: bool = False
 
 
 def _is_code(value: float, rest: Array) -> bool:
@@ -63,11 +64,12 @@ def _candidates(values: Array, side: int, declared: bool, marker: str) -> Iterat
         seen = {"values": np.sort(pile), "count": count, "share": count / len(values), "marker": marker}
         if count < _FEWEST_PILED:
             if negative or ((coded or pile.max() <= 0 < rest.min()) and gap > max(2 * spread, 4 * tail)):
-                yield End(side, "leave out", outer, rest[0], Finding.of("stray_values", **seen))
+                yield End(side, "leave out", outer, rest[0], Finding.of("stray_values", **seen), coded)
         elif (
             negative or (coded and (detached or (stands_out and gap > 2 * tail and pile.all()))) or (stands_out and far)
         ):
-            yield End(side, "stop", outer, rest[0], Finding.of("missing_code" if pile.any() else "zeros_apart", **seen))
+            finding = Finding.of("missing_code" if pile.any() else "zeros_apart", **seen)
+            yield End(side, "stop", outer, rest[0], finding, coded)
         elif (
             stands_out
             and not declared

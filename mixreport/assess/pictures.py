@@ -6,6 +6,9 @@ import numpy as np
 
 from mixreport.core import CASE, CONTROL, UNKNOWN, Array, Family, Mixture, Sample
 from mixreport.estimators.weibull.hrd import likelihood_surface
+from mixreport.inference.misfit import Spread
+from mixreport.inference.ratio_curve import quantiles, tail_sums
+from mixreport.results.pilot import RatioCurve
 from mixreport.results.records import Picture, Surface
 from mixreport.thresholds import FEWEST_FOR_BARS, FEWEST_NAMED
 
@@ -102,6 +105,26 @@ def picture(
         x=_rounded(x, 12),
         curves={name: _rounded(heights) for name, heights in curves.items()},
         surface=grid_surface,
+    )
+
+
+def cohort_picture(curve: RatioCurve, cohort: Spread, share: float) -> Picture:
+    """A cohort's bars, with those of the pilot's groups at this share of cases."""
+    ours = np.interp(np.linspace(0, 1, min(len(cohort.values), 800)), cohort.passed[1:], cohort.values)
+    both = np.concatenate([ours, quantiles(curve, np.linspace(0, 1, len(ours) // 2 + 2)).ravel()])
+    low, middle, high = np.quantile(both, [0.02, 0.5, 0.98])
+    log_axis = bool(low > 0 and high > 30 * low and high - middle > middle - low)
+    positions = _edges(np.log(np.maximum(both, low / 2)) if log_axis else both)
+    edges = np.exp(positions) if log_axis else positions
+    seen = cohort.between(edges) * len(cohort.values)
+    shares = {"all": _blurred(seen[1:-1]) / len(cohort.values)} if len(cohort.values) >= FEWEST_FOR_BARS else {}
+    for name, at_knots, part in (("control", curve.controls, 1 - share), ("case", curve.cases, share)):
+        below = tail_sums(curve, np.array(at_knots), edges)
+        shares[name] = part * np.diff(np.select([edges < curve.knots[0], edges >= curve.knots[-1]], [0, 1], below))
+    bars = {name: _rounded(each / np.diff(positions)) for name, each in shares.items()}
+    shown = _rounded(edges, 12)
+    return Picture(
+        log_axis=log_axis, edges=shown, bars=bars, outside=round(seen[0] + seen[-1]), x=[shown[0], shown[-1]], curves={}
     )
 
 

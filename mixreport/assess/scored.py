@@ -1,6 +1,7 @@
 """What an assessment starts from."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -22,6 +23,7 @@ class Scored:
 
     `sample` has those whom the verdict rests on, sorted by label and then value; `levels` and `covariates` are theirs.
     `recorded` is the same before a pile at one of its `ends` was censored. `trusted` is the user's --as-measured.
+    `strata` has the unlabelled subjects of each stratum, where all are fitted as one.
     """
 
     about: About
@@ -33,6 +35,7 @@ class Scored:
     ends: list[End]
     levels: Array
     covariates: list[Covariate]
+    strata: dict[str, Sample] = field(default_factory=dict)
 
 
 def count_labels(labels: Array | None) -> Counts:
@@ -41,15 +44,20 @@ def count_labels(labels: Array | None) -> Counts:
 
 
 def apply_score(
-    score: Score, observations: Observations, subjects: Subjects, covariates: list[Covariate], spec: Spec
+    score: Score,
+    observations: Observations,
+    subjects: Subjects,
+    covariates: list[Covariate],
+    spec: Spec,
+    strata: Iterable[Subjects] = (),
 ) -> Scored:
-    everyone, labelled = score.of(observations, subjects), observations.cohort.groups is not None
+    everyone, labelled = score.of(observations, subjects), observations.cohort.labelled
     counted = np.asarray(everyone.labels != UNKNOWN) | (not labelled)
     trusted = score.name in observations.as_measured
     ends = [] if trusted else diagnose(everyone[counted & ~np.isnan(everyone.values)], score.name)
     recorded, everyone = mended(everyone, ends, "leave out"), mended(everyone, ends, "leave out", "censor")
     present = ~np.isnan(everyone.values)
-    places = np.flatnonzero(present & counted)
+    places = np.flatnonzero(present & ((everyone.labels != UNKNOWN) == labelled))
     places = places[in_fixed_order(recorded[places])]
     sample, outer = everyone[places].tidied(), {(end.action, end.side): end.distinct for end in ends}
     about = About(
@@ -67,4 +75,8 @@ def apply_score(
     )
     levels = observations.cohort.levels[subjects.rows[places]]
     theirs = [replace(each, values=each.values[places]) for each in covariates]
-    return Scored(about, labelled, trusted, everyone.tidied(), sample, recorded[places].tidied(), ends, levels, theirs)
+    parts = {each.stratum.name: mended(score.of(observations, each), ends, "leave out", "censor") for each in strata}
+    parts = {name: part[part.labels == UNKNOWN] for name, part in parts.items()}
+    return Scored(
+        about, labelled, trusted, everyone.tidied(), sample, recorded[places].tidied(), ends, levels, theirs, parts
+    )

@@ -1,16 +1,20 @@
-"""Assessing one score in one stratum with no labels at all."""
+"""Assessing one score in one stratum with no known cases."""
+
+from typing import Any
 
 import numpy as np
 
 from mixreport.assess import verdict
 from mixreport.assess.classifier import classifier_from
-from mixreport.assess.division import division_of, on_other_scales, spanning
-from mixreport.assess.estimates import blind_estimates, on_scale
+from mixreport.assess.division import OnScale, division_of, envelope, on_other_scales, spanning
+from mixreport.assess.estimates import as_estimate, blind_estimates, on_scale
 from mixreport.assess.mending import for_family, unrounded
 from mixreport.assess.models import compare_models, three_groups
+from mixreport.assess.panel import Anchoring, anchor
 from mixreport.assess.pictures import picture
 from mixreport.assess.scale import choose_family
 from mixreport.assess.scored import Scored
+from mixreport.assess.strata import stratum_share
 from mixreport.core import NORMAL, Fit
 from mixreport.core.adequacy import pile_share
 from mixreport.estimators.likelihood.homogeneity import homogeneity_test
@@ -90,9 +94,44 @@ def weigh_evidence(
     )
 
 
+def _divided(
+    scored: Scored, em: Fit, two_groups: bool, anchoring: Anchoring | None, spec: Spec
+) -> tuple[dict[str, Any], list[Finding]]:
+    """The shares and the cut-off: by a panel's fit, or else by the blind one, unless the panel speaks against it."""
+    scales = anchoring.scales if anchoring else {}
+    if two_groups and (anchoring is None or anchoring.reason.code in ("small_panel", "no_anchored_fit")):
+        own = em.mixture.family.transform
+        scales = {own: OnScale(em)} | ({} if spec.fixed_family else on_other_scales(scored.sample, own))
+    by_scale, division, cautions = {name: division_of(each) for name, each in scales.items()}, None, list[Finding]()
+    if by_scale:
+        division, cautions = spanning(next(iter(by_scale.values())), by_scale)
+        if anchoring and anchoring.shape_free:
+            division = division.model_copy(
+                update={"share": envelope(division.share, [division.share, anchoring.shape_free])}
+            )
+    strata = [stratum_share(name, part, scored.sample, list(scales.values())) for name, part in scored.strata.items()]
+    cautions += [Finding("strata_pooled")] * bool(strata and not scales)
+    return {
+        "division": division,
+        "by_scale": by_scale,
+        "strata": strata,
+        "panel": anchoring and anchoring.reason,
+    }, cautions
+
+
 def assess_unlabelled(scored: Scored, fits: dict[str, Fit], spec: Spec) -> tuple[Unlabelled, Fit]:
     """The assessment, and the blind EM fit that its verdict rests on."""
     family, scale_reason = choose_family(scored.sample, spec.fixed_family, fits, None)
+    everyone = scored.everyone[~np.isnan(scored.everyone.values)]
+    anchoring = anchor(everyone, spec.fixed_family) if scored.everyone.labels is not None else None
+    anchored = next(iter(anchoring.scales.values())).em if anchoring and anchoring.scales else None
+    if anchored and anchored.family not in fits:
+        anchoring, anchored = Anchoring(Finding("no_anchored_fit"), {}), None
+    if anchored and not spec.fixed_family:
+        family, scale_reason = (
+            anchored.mixture.family,
+            Finding.of("scale_by_panel", logs=anchored.mixture.family.logged),
+        )
     em, sample = fits[family.name], fits[family.name].sample
     refits = refit(em, spec.resamples, bounded_size(len(sample), em.weight if em.converged else 0.5), spec.seed)
     smooth = smoothed(em)
@@ -107,19 +146,18 @@ def assess_unlabelled(scored: Scored, fits: dict[str, Fit], spec: Spec) -> tuple
             {},
         )
         settled["phi_cc"] = Interval()
-    division, by_scale, cautions = None, {}, list[Finding]()
-    if judged != "not_feasible":
-        by_scale = {family.transform: division_of(em)}
-        by_scale |= {} if spec.fixed_family else on_other_scales(scored.sample, family.transform)
-        division, cautions = spanning(by_scale[family.transform], by_scale)
+    divided, cautions = _divided(scored, em, judged != "not_feasible", anchoring, spec)
+    ruling = anchored.mixture if anchored else mixtures.get("em")
+    if anchored:
+        estimates = [*estimates, as_estimate(anchored, "em_partial", "EM, some labels")]
     method = {"feasible": "em", "borderline": "stabilized"}.get(judged, "none")
     fitting = Fitting(
         **settled,
         scale_reason=scale_reason,
         estimates=estimates,
-        method=method if method in mixtures else "none",
-        classifier=classifier_from(em.mixture, sample, em.weight) if "em" in mixtures else None,
-        picture=picture(sample, family, None, mixtures, surface=True),
+        method="em_partial" if anchored else method if method in mixtures else "none",
+        classifier=classifier_from(ruling, sample, float(ruling.weight)) if ruling else None,
+        picture=picture(sample, family, None, {"em": anchored.mixture} if anchored else mixtures, surface=True),
     )
-    found = {"verdict": judged, "reason": reason, "cautions": cautions, "division": division, "by_scale": by_scale}
+    found = {"verdict": judged, "reason": reason, "cautions": cautions} | divided
     return Unlabelled.model_validate(found | {"about": scored.about, "fitting": fitting, "evidence": evidence}), em

@@ -64,6 +64,21 @@ def report(data: Path | None, **settings: Any) -> None:
         _run("analyze", data, r_session=session, **settings)
 
 
+@_command("ApplySpec")
+@click.argument("pilot", type=Path)
+@click.argument("data", type=Path)
+@_out(required=True)
+@_no_pdf
+def apply(pilot: Path, data: Path, **settings: Any) -> None:
+    """Count and call the cases of a new cohort with a pilot.
+
+    PILOT is the folder of a report with known groups, or its results.json.
+
+    Example: mixreport apply out/pilot survey.csv --by village -o out/survey
+    """
+    _run("apply", pilot, data, **settings)
+
+
 @_command("ScreenSpec")
 @click.argument("data", type=Path)
 @_out(required=True)
@@ -86,7 +101,7 @@ def simulate(**settings: Any) -> None:
 @_out()
 @_no_pdf
 def plan(**settings: Any) -> None:
-    """Find the sample size that a blind fit needs.
+    """Find the sizes that a blind fit needs, or a pilot and a cohort.
 
     PILOT is a report's folder, or its results.json.
     """

@@ -6,7 +6,7 @@ from typing import Any, get_origin
 import click
 
 # What most runs need comes first in the help, and what few do comes last.
-_FIRST = ("group", "case", "control", "markers", "by", "where", "prevalence")
+_FIRST = ("group", "case", "control", "markers", "by", "where", "prevalence", "weights")
 _LAST = ("seed", "page", "workers", "scheduler")
 
 

@@ -13,13 +13,14 @@ from rich.table import Table
 from rich.text import Text
 
 from mixreport.errors import MixreportWarning
-from mixreport.report import text
+from mixreport.report import counting, text
 from mixreport.report.headline import di_bound, headline, ranked
 from mixreport.report.wording import sentence, sentences
 from mixreport.results.assessment import Assessment, Labelled
-from mixreport.results.documents import Intake, Plan, Report, Screen, Simulation
+from mixreport.results.documents import POOLED, Application, Intake, Plan, Report, Screen, Simulation
 
 _MOST_ROWS = 15
+_NEEDS_EXPORT = "validate.R cannot read this data file itself. To use it, add --export-data."
 _TO_CHECK = {"zeros_block_logs", "missing_code", "zeros_apart", "stray_values", "taken_as_limit"}
 
 
@@ -78,7 +79,7 @@ def _figures(each: Assessment, labelled: bool) -> list[str | None]:
 
 def _show_report(report: Report, notices: list[str]) -> None:
     _show_intake(report.intake, ", ".join(dict.fromkeys(each.about.marker for each in report.assessments)), notices)
-    best, labelled = ranked(report.assessments), report.intake.groups is not None
+    best, labelled = ranked(report.assessments), report.labelled
     for each in best:
         if each.verdict == "not_assessable":
             say(f"Not assessed: {text.heading(each)}. {sentence(each.reason)}")
@@ -93,10 +94,34 @@ def _show_report(report: Report, notices: list[str]) -> None:
         say(f"and {len(best) - _MOST_ROWS} more in summary.csv")
     head = headline(report)
     say(f"\n{head.question} {head.finds}\n{head.r_check}")
+    if labelled and report.pilots:
+        say(counting.with_pilot(report))
     if not labelled:
+        say(head.places)
+    if report.intake.groups is None:
         say("No group was given, so the data were analysed as unlabelled.")
     if report.replay.md5 is None:
-        say("validate.R cannot read this data file itself. To use it, add --export-data.")
+        say(_NEEDS_EXPORT)
+
+
+def _show_application(application: Application, notices: list[str]) -> None:
+    _show_intake(application.intake, ", ".join(dict.fromkeys(each.marker for each in application.tallies)), notices)
+    best, rows = counting.ranked_tallies(application), []
+    for each in best[:_MOST_ROWS]:
+        whole = each.stratum == POOLED
+        for finding in [each.reason] * (
+            each.status == "mismatch" or (whole and not each.count)
+        ) + each.cautions * whole:
+            say(f"{text.short(each.label)}{'' if whole else f' ({text.short(each.stratum)})'}: {sentence(finding)}")
+        share = each.count and text.share_with_limits(each.count.share)
+        rows.append([text.short(each.label), text.short(each.stratum), f"{each.n:,}", share, each.status])
+    say()
+    _table(["Marker", "Stratum", "n", "Cases (95% interval)", "Status"], rows)
+    if len(best) > _MOST_ROWS:
+        say(f"and {len(best) - _MOST_ROWS} more in prevalence.csv")
+    say(f"\n{counting.answer(application).share}")
+    if application.replay.md5 is None:
+        say(_NEEDS_EXPORT)
 
 
 def _show_screen(screen: Screen, notices: list[str]) -> None:
@@ -125,7 +150,7 @@ def _show_simulation(simulation: Simulation) -> None:
 def _show_plan(plan: Plan) -> None:
     rows = ([point.size, text.percent(point.value), "#" * round(30 * point.value)] for point in plan.curves[0].points)
     _table(["Subjects", "Chance", ""], rows)
-    for line in ["", sentences(plan.statement), *map(sentence, plan.cautions)]:
+    for line in ["", sentences(plan.statement), *map(sentence, plan.cautions), counting.sizes_needed(plan.precision)]:
         say(line)
 
 
@@ -133,6 +158,8 @@ def show(outcome: Any, written: list[Path]) -> None:
     results = outcome.results
     if isinstance(results, Report):
         _show_report(results, outcome.notices)
+    elif isinstance(results, Application):
+        _show_application(results, outcome.notices)
     elif isinstance(results, Screen):
         _show_screen(results, outcome.notices)
     elif isinstance(results, Simulation):

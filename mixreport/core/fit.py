@@ -65,7 +65,8 @@ class Fit:
     """A fitted two-component mixture.
 
     Component 1 has the lower mean (the smaller SD, if the means are equal). With known labels,
-    component 1 is label 0 instead. `weight` is the share of component 2. `means`, `sds` and `loglik`
+    component 1 is label 0 instead. `weight` is the share of component 2 among the unlabelled.
+    `means`, `sds` and `loglik`
     are in the data's units. If the fit failed, `converged` is False, every number is NaN and
     `findings` says why.
     """
@@ -136,7 +137,10 @@ class Fit:
         if not self.converged:
             return (failure(Status(self.fits.status[0])),)
         findings = []
-        if (smaller := self.n * min(self.weight, 1 - self.weight)) < FEWEST_FOR_SPREAD:
+        known = np.zeros(2) if self.sample.labels is None else np.bincount(self.sample.labels + 1, minlength=3)[1:]
+        if (
+            smaller := min(known + (self.n - known.sum()) * np.array([1 - self.weight, self.weight]))
+        ) < FEWEST_FOR_SPREAD:
             findings.append(Finding.of("small_component", held=smaller, size=self.n))
         if self.tuning.get("on_edge"):
             findings.append(Finding("grid_edge"))

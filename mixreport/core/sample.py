@@ -34,6 +34,12 @@ class Sample:
     def __len__(self) -> int:
         return len(self.values)
 
+    @staticmethod
+    def joined(parts: list["Sample"]) -> "Sample":
+        """Unlabelled data sets as one."""
+        sides = [np.zeros(len(part), np.int8) if part.sides is None else part.sides for part in parts]
+        return Sample(np.concatenate([part.values for part in parts]), np.concatenate(sides)).tidied()
+
     def blind(self) -> "Sample":
         return replace(self, labels=None)
 

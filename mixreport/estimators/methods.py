@@ -33,7 +33,7 @@ class Method:
 
 _NORMAL_ON_AXIS = attrgetter("normal_on_axis")
 METHODS = {
-    "em": Method("EM", fit_em, lambda family: True, ("censoring", "labels", "start")),
+    "em": Method("EM", fit_em, lambda family: True, ("censoring", "labels", "start", "pool_labels")),
     "cecf": Method("CECF", fit_cecf, _NORMAL_ON_AXIS, ("start", "b")),
     "decf": Method("DECF", fit_decf, _NORMAL_ON_AXIS, ("start", "grid"), usual=False),
     "mgf": Method("MGF", fit_mgf, _NORMAL_ON_AXIS, ("start", "grid"), usual=False),

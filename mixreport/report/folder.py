@@ -26,6 +26,8 @@ EXPORTS = {
     "analysed-data.csv": ("export_data", "report"),
     "subject-probabilities.csv": ("export_subjects", "report"),
     "fit-[0-9][0-9][0-9]-*.rds": ("export_rds", "report"),
+    "cohort-data.csv": ("export_data", "apply"),
+    "cohort-subjects.csv": ("export_subjects", "apply"),
     "responsibilities.csv": ("export_subjects", "screen"),
 }
 _OPENINGS: dict[str, bytes | tuple[bytes, ...]] = {

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from mixreport.report.counting import ranked_pilots
 from mixreport.report.rule import rule_of
-from mixreport.report.text import VERDICTS, counted, heading, percent, short, significant, wrong_per_100
+from mixreport.report.text import VERDICTS, counted, heading, joined_names, percent, short, significant, wrong_per_100
 from mixreport.report.wording import ON_PAGE_ONE, sentence
 from mixreport.results.assessment import Assessment, Labelled, Unlabelled
 from mixreport.results.documents import Report, Screen
@@ -29,6 +30,11 @@ _UNLABELLED_ACTION = (
     "Check the two components against something known, such as sex, site or batch: they need not be the groups "
     "you have in mind."
 )
+_ANCHORED_ACTION = (
+    "Quote the share with its interval, if the panel is like the cohort's own negatives and was measured in "
+    "the same way. "
+    "Some known cases would show how often the cut-off errs."
+)
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,9 @@ def ranked(assessments: list[Assessment]) -> list[Assessment]:
             strength = each.separation.di.value
             if each.verdict == "feasible" and each.accuracy:
                 strength = (each.accuracy.sensitivity.value or 0) + (each.accuracy.specificity.value or 0)
-        return list(VERDICTS).index(each.verdict), -(strength or 0)
+        return -1 if isinstance(each, Unlabelled) and each.anchored else list(VERDICTS).index(each.verdict), -(
+            strength or 0
+        )
 
     return sorted(assessments, key=standing)
 
@@ -68,12 +76,11 @@ def discoveries(screen: Screen) -> list[Any]:
 
 
 def _names(assessments: Sequence[Assessment], most: int = 3) -> str:
-    titles = [heading(each) for each in assessments]
-    titles = titles if len(titles) <= most + 1 else [*titles[:most], f"{len(titles) - most} others"]
-    return " and ".join(filter(None, [", ".join(titles[:-1]), titles[-1]]))
+    return joined_names([heading(each) for each in assessments], most)
 
 
 def _finds(assessments: list[Assessment], noun: str) -> str:
+    assessments = sorted(assessments, key=lambda each: list(VERDICTS).index(each.verdict))
     verdict = assessments[0].verdict
     opening, peers = _OPENINGS[verdict], [each for each in assessments if each.verdict == verdict]
     if len(assessments) == 1:
@@ -107,20 +114,33 @@ def _places(assessments: list[Assessment]) -> str:
 
 def _divides(best: Assessment) -> str:
     unmeasured = "How often it would place someone wrongly cannot be measured without known labels."
-    if not isinstance(best, Unlabelled) or best.division is None:
+    if not isinstance(best, Unlabelled):
         return unmeasured
+    if best.division is None:
+        return f"{sentence(best.panel)} {unmeasured}" if best.panel else unmeasured
     share, cutoff = best.division.share, best.division.cutoff
-    text = f"By {heading(best)}, {percent(share.value)} of the subjects are in the higher group "
+    who = "outside the panel are unlike it" if best.anchored else "are in the higher group"
+    text = f"By {heading(best)}, {percent(share.value)} of the subjects {who} "
     text += f"({percent(share.low)} to {percent(share.high)})."
     if cutoff.value is not None:
         value, low, high = (significant(each, 3) for each in (cutoff.value, cutoff.low, cutoff.high))
-        text += f" It begins at about {' '.join(filter(None, [value, best.about.unit]))} ({low} to {high})."
+        text += (
+            f" {'The border is' if best.anchored else 'It begins'} at about "
+            f"{' '.join(filter(None, [value, best.about.unit]))} ({low} to {high})."
+        )
+    if shares := sorted((each.share.value, each.stratum) for each in best.strata if each.share.value is not None):
+        (least, lowest), (most, highest) = shares[0], shares[-1]
+        text += (
+            f" With that one cut-off, the share runs from {percent(least)} ({lowest}) to {percent(most)} ({highest})."
+        )
     doubts = [sentence(each) for each in best.cautions if each.code == "scale_matters"]
     return " ".join([text, *doubts, unmeasured])
 
 
-def _action(assessments: list[Assessment], labelled: bool) -> str:
+def _action(assessments: list[Assessment], labelled: bool, usable: bool) -> str:
     verdict = assessments[0].verdict
+    if isinstance(assessments[0], Unlabelled) and assessments[0].anchored:
+        return _ANCHORED_ACTION
     action = _UNLABELLED_ACTION if verdict == "feasible" and not labelled else _ACTIONS[verdict]
     action = action.format(markers="this marker" if len(assessments) == 1 else "these markers")
     if separating := [each for each in assessments if isinstance(each, Labelled) and each.separates_only]:
@@ -128,6 +148,11 @@ def _action(assessments: list[Assessment], labelled: bool) -> str:
             f" Failing here does not make a marker useless: {_names(separating, 2)} "
             f"{'separates' if len(separating) == 1 else 'separate'} known groups, at least in part, but cannot "
             "reliably find them."
+        )
+    if usable:
+        action += (
+            " To count or call cases elsewhere, keep this study as a pilot: its results are all that the "
+            "new site needs."
         )
     if verdict != "feasible" and any(note.code == "zeros_block_logs" for each in assessments for note in each.cautions):
         action += " First ask what the zeros in the data mean: they may have lowered a verdict."
@@ -155,17 +180,25 @@ def _share_note(report: Report) -> list[str]:
     share = " to ".join(dict.fromkeys([percent(shares[0]), percent(shares[-1])]))
     given = "prevalence" in report.settings
     origin = "the prevalence given" if given else "as in this study. Where cases are rarer, expect worse"
-    return [f"Both answers assume that {share} of people are cases, {origin}."]
+    return [f"These answers assume that {share} of people are cases, {origin}."]
 
 
 def headline(report: Report) -> Headline:
     assessments, groups = ranked(report.assessments), report.intake.groups
-    noun = "marker" if len(report.intake.strata) == 1 else "combination"
+    noun = "marker" if len({each.about.stratum for each in assessments}) == 1 else "combination"
     several = len({each.about.marker for each in assessments}) > 1
     subject = "any one of these markers" if several else short(assessments[0].about.label)
     if groups is None:
         question = f"With no labels at all, does {subject} show two groups?"
         notes = ["No group column was given, so nothing here says who is in which group."]
+    elif not groups.case:
+        question = (
+            f"Beside the known controls ({short(groups.column)}: {' or '.join(map(short, groups.control))}), does "
+            f"{subject} show a second group?"
+        )
+        notes = [
+            "No case is known. The verdict is for a fit that does not use the known controls; the share does use them."
+        ]
     else:
         cases, controls = (
             f"{short(groups.column)}: {' or '.join(map(short, levels))}" for levels in (groups.case, groups.control)
@@ -187,8 +220,10 @@ def headline(report: Report) -> Headline:
     return Headline(
         question=report.question or question,
         finds=_finds(assessments, noun),
-        places=_places(assessments) if groups else _divides(assessments[0]),
-        action=_action(assessments, groups is not None),
+        places=_places(assessments) if report.labelled else _divides(assessments[0]),
+        action=_action(
+            assessments, report.labelled, any(each.with_pilot == "usable" for each in ranked_pilots(report))
+        ),
         notes=notes,
         r_check=_r_check(assessments),
     )

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from mixreport.findings import Finding
 from mixreport.locations import TEMPLATES
-from mixreport.report import headline, rule, text, wording
+from mixreport.report import counting, headline, rule, text, wording
 from mixreport.results.documents import Results
 
 
@@ -34,7 +34,13 @@ def environment() -> jinja2.Environment:
     templates.filters |= dict(inspect.getmembers(text, inspect.isfunction))
     templates.filters["r_literal"] = lambda value: Markup(text.r_literal(value))  # code, to be left as it is
     templates.filters["sentences"] = wording.sentences
-    templates.globals |= {"words": text, "wording": wording, "headline": headline, "rule_of": rule.rule_of}
+    templates.globals |= {
+        "words": text,
+        "wording": wording,
+        "headline": headline,
+        "counting": counting,
+        "rule_of": rule.rule_of,
+    }
     return templates
 
 

@@ -6,15 +6,17 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
-from mixreport.errors import SetupError
+from mixreport.errors import InputError, SetupError
 from mixreport.report import tables
 from mixreport.report.folder import EXPORTS, Folder
 from mixreport.report.html import render_html
 from mixreport.report.pdf import load_weasyprint, render_pdf
 from mixreport.report.rscript import render_script
 from mixreport.results.csv import as_csv
-from mixreport.results.documents import Report, Results
+from mixreport.results.documents import Application, Report, Results
 from mixreport.results.store import STORED_NAMES
+
+_WITH_SCRIPT = ("report", "apply")
 
 
 @contextmanager
@@ -35,8 +37,14 @@ def preloading(pdf: bool) -> Iterator[None]:
 def check_folder(folder: Folder, pdf: bool, settings: Mapping[str, object]) -> None:
     """Refuse, before any work is done, a folder in which a run with these settings would lose something."""
     kind = folder.kind
+    for other in _WITH_SCRIPT if kind in _WITH_SCRIPT else ():
+        if other != kind and (folder.path / STORED_NAMES[other]).exists() and (folder.path / "validate.R").exists():
+            raise InputError(
+                f"{str(folder.path)!r} holds {STORED_NAMES[other]}, whose validate.R would be overwritten. Choose "
+                "another folder with -o."
+            )
     names = [f"{kind}.html", STORED_NAMES[kind], *tables.BY_KIND[kind]]
-    names += [f"{kind}.pdf"] * pdf + ["validate.R"] * (kind == "report")
+    names += [f"{kind}.pdf"] * pdf + ["validate.R"] * (kind in _WITH_SCRIPT)
     for pattern, (setting, writer) in EXPORTS.items():
         names += folder.named(pattern) if writer == kind and settings.get(setting) else []
     folder.refuse_foreign(name for name in names if not (name == STORED_NAMES[kind] and settings.get("rendering")))
@@ -67,7 +75,7 @@ def write_document(
     except SetupError as error:
         no_pdf = error
     files |= (beside := {name: as_csv(table) for name, table in tables.of(document).items()})
-    if isinstance(document, Report):
+    if isinstance(document, Report | Application):
         files["validate.R"] = render_script(document, beside).encode()
     if not in_place:
         files[stored] = document.model_dump_json().encode()

@@ -11,9 +11,10 @@ from matplotlib import style, ticker
 from matplotlib.figure import Figure
 
 from mixreport.results.documents import Cell, Plan, Screen
+from mixreport.results.pilot import Zone
 from mixreport.results.records import Picture, Surface
 
-CONTROL, CASE, INK, PALE = "#1f6aa5", "#c8551b", "#1c2430", "#c9ced6"
+CONTROL, CASE, INK, PALE, EQUIVOCAL = "#1f6aa5", "#c8551b", "#1c2430", "#c9ced6", "#d9a400"
 _DASHES = ("-", (0, (4, 2)), (0, (1, 1.5)), (0, (6, 2, 1, 2)), (0, (2, 1)))
 _SERIES = (INK, CASE, CONTROL, "#3d8361", "#7a5195")
 _STYLE: Any = {
@@ -115,6 +116,20 @@ def blind_fit(axes: Any, picture: Picture, cutoffs: list[float]) -> None:
     for place, cutoff in enumerate(cutoffs):
         axes.axvline(cutoff, color=INK, linewidth=0.6, linestyle=_DASHES[3], label=None if place else "cut-off")
     _frame_densities(axes, picture, ["all"], ["em"])
+
+
+@figure(height=2.1, bottom=0.3)
+def against_pilot(axes: Any, picture: Picture, zones: list[Zone]) -> None:
+    if "all" in picture.bars:
+        axes.stairs(picture.bars["all"], picture.edges, fill=True, color=PALE, label="This cohort")
+    for name, colour, dash in (("control", CONTROL, _DASHES[0]), ("case", CASE, _DASHES[1])):
+        axes.stairs(
+            picture.bars[name], picture.edges, color=colour, linestyle=dash, linewidth=1.1, label=f"Pilot {name}s"
+        )
+    for place, zone in enumerate(each for each in zones if each.call == "equivocal"):
+        low, high = picture.x[0] if zone.low is None else zone.low, picture.x[-1] if zone.high is None else zone.high
+        axes.axvspan(low, high, color=EQUIVOCAL, alpha=0.25, linewidth=0, label=None if place else "Equivocal")
+    _frame_densities(axes, picture, ["all", "control", "case"], [])
 
 
 @figure(left=0.35)

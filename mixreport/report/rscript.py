@@ -5,8 +5,9 @@ from typing import Any
 
 from mixreport.report.html import environment
 from mixreport.report.text import heading
-from mixreport.results.assessment import Assessment, Labelled, NotAssessable
-from mixreport.results.documents import Condition, Report
+from mixreport.results.assessment import Assessment, Labelled, NotAssessable, Unlabelled
+from mixreport.results.documents import POOLED, Application, Condition, Report
+from mixreport.results.pilot import Tally
 
 
 def _rows(conditions: list[Condition] | None) -> list[dict[str, Any]] | None:
@@ -25,29 +26,61 @@ def _reported(report: Report, each: Assessment) -> dict[str, Any]:
     entry |= {"column": report.replay.columns[about.marker], "rows": _rows(report.replay.strata[about.stratum])}
     entry |= {
         "family": fitting.family,
-        "n": about.counts.total,
+        "n": about.counts.unlabelled,
         "strays": list(about.strays),
         "piled": list(about.piled),
     }
     if isinstance(each, Labelled) and (known := fitting.estimate("labelled")):
         entry |= {"n": [about.counts.control, about.counts.case], "di_raw": each.separation.di_raw.value}
         entry |= {"di": each.separation.di.value, "groups": [known.values[name] for name in names[1:]]}
+    if isinstance(each, Unlabelled):
+        anchored, rows = fitting.estimate("em_partial"), report.replay.strata
+        entry["anchored"] = anchored and [anchored.values[name] for name in names]
+        entry["strata"] = [
+            {"name": part.stratum, "share": part.share.value, "rows": _rows(rows[part.stratum])}
+            for part in each.strata
+            if part.share.value is not None
+        ]
     if em := fitting.estimate("em"):
         entry |= {"em": [em.values[name] for name in names], "loglik": em.loglik}
     return entry
 
 
-def render_script(report: Report, beside: dict[str, bytes]) -> str:
-    """`beside` holds the tables written next to the script, which it checks for changes."""
-    seed, hashes = (
-        report.settings.get("seed"),
-        {name: md5(table, usedforsecurity=False) for name, table in beside.items()},
-    )
-    context: dict[str, Any] = {
-        "doc": report,
-        "case": _rows(report.replay.case),
-        "control": _rows(report.replay.control),
+def _counted(application: Application, each: Tally) -> dict[str, Any]:
+    entry = dict[str, Any](name=each.label + ("" if each.stratum == POOLED else f" ({each.stratum})"))
+    if each.count is None:
+        return entry | {"skip": f"there is no share ({each.status})"}
+    entry |= {"n": each.n, "share": each.count.share.value, "se": each.count.se_cohort}
+    if (moments := each.count.moments) is None or (pilot := application.pilot_of(each)) is None:
+        own = enumerate(application.tallies, 1)
+        return entry | {
+            "strata": [at for at, part in own if part.marker == each.marker and part.count and part is not each]
+        }
+    entry |= {"column": application.replay.columns[each.marker], "rows": _rows(application.replay.strata[each.stratum])}
+    return entry | {
+        "strays": each.strays,
+        "curve": application.pilots.index(pilot) + 1,
+        "tilt": moments.tilt,
+        "means": list(moments.means),
     }
-    context |= {"tables": [{"name": name, "md5": each.hexdigest()} for name, each in hashes.items()]}
-    context |= {"assessments": [_reported(report, each) for each in report.assessments]}
+
+
+def render_script(document: Report | Application, beside: dict[str, bytes]) -> str:
+    """`beside` holds the tables written next to the script, which it checks for changes."""
+    hashes = [{"name": name, "md5": md5(table, usedforsecurity=False).hexdigest()} for name, table in beside.items()]
+    context: dict[str, Any] = {"doc": document, "tables": hashes}
+    if isinstance(document, Application):
+        context |= {
+            "export_name": "cohort-data.csv",
+            "assessments": [_counted(document, each) for each in document.tallies],
+        }
+        curves = [each.curve.model_dump(exclude={"cases"}) for each in document.pilots]
+        return environment().get_template("validate_apply.R").render(context, curves=curves)
+    context |= {
+        "export_name": "analysed-data.csv",
+        "case": _rows(document.replay.case),
+        "control": _rows(document.replay.control),
+    }
+    context |= {"assessments": [_reported(document, each) for each in document.assessments]}
+    seed = document.settings.get("seed")
     return environment().get_template("validate.R").render(context, seed=seed if isinstance(seed, int) else 0)

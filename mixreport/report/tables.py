@@ -5,18 +5,26 @@ from typing import Any
 
 import pandas as pd
 
+from mixreport.report.counting import cutoff_rule, zone_text
 from mixreport.report.rule import rule_of
 from mixreport.report.wording import sentence, sentences
-from mixreport.results.assessment import Assessment, Labelled, NotAssessable, Unlabelled
-from mixreport.results.documents import Plan, Report, Results, Screen, Simulation
+from mixreport.results.assessment import Assessment, Labelled, NotAssessable, StratumShare, Unlabelled
+from mixreport.results.documents import Application, Plan, Report, Results, Screen, Simulation, Sizes
+from mixreport.results.pilot import Pilot
 from mixreport.results.records import Interval
 
 _SUMMARY_COLUMNS = """
-    marker stratum n n_control n_case n_unlabelled n_missing n_censored di_raw transform family di di_low di_high
+    marker stratum kind n n_control n_case n_unlabelled n_missing n_censored di_raw transform family di di_low di_high
     di_chance di_free hosmer_h nityasuddhi_d auc auc_low auc_high direction band driver method recovery
     recovery_mc_error recovery_predicted sensitivity specificity prevalence ppv npv rule rule_stable
     phi_cc phi_cc_low phi_cc_high share share_low share_high cutoff cutoff_low cutoff_high p_two_groups di_fitted_low
     bic_normal bic_lognormal bic_weibull verdict reason cautions r_check r_detail
+    with_pilot pilot_margin pilot_cutoff pilot_cutoff_low pilot_cutoff_high pilot_rule
+    pilot_sensitivity pilot_specificity
+"""
+_PREVALENCE_COLUMNS = """
+    marker stratum n prevalence low high status reason se se_cohort n_missing n_censored called_case called_equivocal
+    called_control equivocal_zone fit_p_value misfit cautions
 """
 _ESTIMATE_COLUMNS = (
     "marker stratum family method status parameter estimate se low high bootstrap_low bootstrap_high loglik note"
@@ -44,8 +52,9 @@ def _summary_row(each: Assessment, labelled: bool) -> dict[str, Any]:
     row: dict[str, Any] = {
         "marker": about.marker,
         "stratum": about.stratum,
-        "n": counts.control + counts.case if labelled else counts.total,
-        "n_control": counts.control if labelled else None,
+        "kind": about.score["kind"],
+        "n": counts.control + counts.case if labelled else counts.unlabelled,
+        "n_control": counts.control if labelled or counts.control else None,
         "n_case": counts.case if labelled else None,
         "n_unlabelled": counts.unlabelled,
         "n_missing": about.missing.total,
@@ -67,6 +76,25 @@ def _summary_row(each: Assessment, labelled: bool) -> dict[str, Any]:
     return row | _of_known_groups(each)
 
 
+def _as_pilot(pilot: Pilot | None) -> dict[str, Any]:
+    if pilot is None or pilot.with_pilot == "no":
+        return {"with_pilot": "no"}
+    row: dict[str, Any] = {
+        "with_pilot": pilot.with_pilot,
+        "pilot_margin": pilot.margin,
+        "pilot_rule": cutoff_rule(pilot),
+    }
+    row |= {"pilot_sensitivity": pilot.sensitivity.value, "pilot_specificity": pilot.specificity.value}
+    return row | (_with_limits("pilot_cutoff", pilot.cutoffs[0]) if len(pilot.cutoffs) == 1 else {})
+
+
+def _by_stratum(row: dict[str, Any], each: StratumShare) -> dict[str, Any]:
+    """A stratum's own counts and share, beside the fit that all have in common."""
+    own = {"stratum": each.stratum, "n": each.n, "n_unlabelled": each.n, "n_missing": each.missing}
+    cautions = ";".join(filter(None, [row["cautions"], each.caution.code if each.caution else None]))
+    return row | own | _with_limits("share", each.share) | {"n_censored": each.censored, "cautions": cautions or None}
+
+
 def _frame(rows: Any, columns: list[str] | None = None) -> pd.DataFrame:
     """A column with nothing in it is NaN, as it would be when read from the CSV."""
     frame = pd.DataFrame(rows, columns=columns)
@@ -74,7 +102,14 @@ def _frame(rows: Any, columns: list[str] | None = None) -> pd.DataFrame:
 
 
 def summary(report: Report) -> pd.DataFrame:
-    rows = [_summary_row(each, report.intake.groups is not None) for each in report.assessments]
+    rows = []
+    for each in report.assessments:
+        row = _summary_row(each, report.labelled)
+        if report.labelled and report.pilots is not None:
+            row |= _as_pilot(report.pilot_of(each.about.marker, each.about.stratum))
+        rows += (
+            [_by_stratum(row, part) for part in each.strata] if isinstance(each, Unlabelled) and each.strata else [row]
+        )
     return _frame(rows, _SUMMARY_COLUMNS.split())
 
 
@@ -92,6 +127,24 @@ def estimates(report: Report) -> pd.DataFrame:
                 [*head, *row, estimate.loglik, sentences(estimate.findings) or None] for row in cells or [[None] * 7]
             ]
     return _frame(rows, _ESTIMATE_COLUMNS.split())
+
+
+def prevalence(application: Application) -> pd.DataFrame:
+    rows = []
+    for each in application.tallies:
+        row = dict(each) | {"n_missing": each.missing, "n_censored": each.censored, "reason": sentence(each.reason)}
+        row["cautions"] = ";".join(caution.code for caution in each.cautions) or None
+        if count := each.count:
+            row |= dict(count) | dict(count.share) | {"prevalence": count.share.value}
+            row |= {f"called_{call}": share for call, share in count.calls.items()}
+            row |= {"equivocal_zone": zone_text(count, "equivocal", each.unit) or None}
+        rows.append(row)
+    return _frame(rows, _PREVALENCE_COLUMNS.split())
+
+
+def precision(plan: Plan) -> pd.DataFrame:
+    sizes = [] if plan.precision is None else filter(None, [plan.precision.present, *plan.precision.options])
+    return _frame([dict(each) for each in sizes], list(Sizes.model_fields))
 
 
 def ranking(screen: Screen) -> pd.DataFrame:
@@ -113,9 +166,10 @@ def chances(plan: Plan) -> pd.DataFrame:
 
 BY_KIND: dict[str, dict[str, Callable[[Any], pd.DataFrame]]] = {
     "report": {"summary.csv": summary, "estimates.csv": estimates},
+    "apply": {"prevalence.csv": prevalence},
     "screen": {"screen.csv": ranking},
     "simulation": {"bias.csv": bias},
-    "plan": {"plan.csv": chances},
+    "plan": {"plan.csv": chances, "precision.csv": precision},
 }
 
 

@@ -12,6 +12,13 @@ BLANK = "–"
 # A sign of its own for each verdict, so that colour is never the only cue.
 SIGNS = {"feasible": "●", "borderline": "◐", "not_feasible": "○", "not_assessable": "×"}
 VERDICTS = {verdict: verdict.replace("_", " ").capitalize() for verdict in SIGNS}
+WITH_PILOT = {"usable": "Usable", "rough": "Rough", "no": "No"}
+STATUSES = {
+    "ok": "Counted",
+    "mismatch": "Pilot does not fit",
+    "uninformative": "Too weak",
+    "not_assessable": "Not assessable",
+}
 R_STATUS = {"agree": "Agrees", "differ": "Differs", "r_failed": "R failed", "not_run": "Not cross-checked"}
 FAMILIES = {"normal": "normal", "lognormal": "log-normal", "weibull": "Weibull"}
 TRANSFORMS = {"none": "raw values", "root": "square roots", "log": "logs"}
@@ -60,6 +67,14 @@ def percent(value: float | None) -> str:
     return f"{100 * value:.2g}%" if 0 < value < 0.0095 else f"{100 * float(f'{value:.2f}'):.0f}%"
 
 
+def share_with_limits(share: "Interval") -> str:
+    return BLANK if share.value is None else f"{percent(share.value)} ({percent(share.low)} to {percent(share.high)})"
+
+
+def points(margin: float) -> str:
+    return f"±{100 * margin:.{0 if margin >= 0.03 else 1}f} points"
+
+
 def part_of(share: float) -> str:
     return "half" if share == 0.5 else f"{percent(share)} of"
 
@@ -90,6 +105,12 @@ def parameter_title(name: str, labelled: bool = True) -> str:
     return _PARAMETERS.get(name[:-1], name[:-1].capitalize()) + group
 
 
+def joined_names(names: list[str], most: int = 3) -> str:
+    titles = [short(name, 170) for name in names]
+    titles = titles if len(titles) <= most + 1 else [*titles[:most], f"{len(titles) - most} others"]
+    return " and ".join(filter(None, [", ".join(titles[:-1]), titles[-1]]))
+
+
 def heading(assessment: "Assessment") -> str:
     about = assessment.about
     return short(about.label) + ("" if about.stratum == "all" else f" ({short(about.stratum)})")
@@ -118,5 +139,6 @@ def r_literal(value: Any) -> str:
     if isinstance(value, dict):
         return f"list({', '.join(f'{name} = {r_literal(part)}' for name, part in value.items() if part is not None)})"
     if isinstance(value, list):
-        return f"{'list' if any(isinstance(part, dict) for part in value) else 'c'}({', '.join(map(r_literal, value))})"
-    return "NA" if value is None else str(value).upper() if isinstance(value, bool) else repr(value)
+        nested = any(isinstance(part, dict | list) for part in value)
+        return f"{'list' if nested else 'c'}({', '.join(map(r_literal, value))})"
+    return "NA" if value is None else str(value).upper() if isinstance(value, bool) else str(value)

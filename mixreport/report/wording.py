@@ -7,7 +7,7 @@ from typing import Any
 
 from mixreport.errors import listing
 from mixreport.findings import Finding
-from mixreport.report.text import BLANK, TRANSFORMS, counted, percent, short, significant
+from mixreport.report.text import BLANK, TRANSFORMS, counted, percent, points, short, significant
 
 # A format string over a finding's values, or a function of them that gives one.
 Wording = str | Callable[..., str]
@@ -73,6 +73,14 @@ def _size_needed(size: int | None, chance: float, **_: Any) -> str:
     return (
         "About {size:,} subjects give at least " if size else "No practical study (up to {largest:,} subjects) reaches "
     ) + goal
+
+
+def _times(factor: float) -> str:
+    return (
+        f"{significant(float(f'{factor:.2g}'), 2)} times"
+        if factor > 1
+        else f"1/{significant(float(f'{1 / factor:.2g}'), 2)} of"
+    )
 
 
 def _r_scope(part: int | None, logs: bool, own_starts: int, **_: Any) -> str:
@@ -379,7 +387,77 @@ _R: dict[str, Wording] = {
     "ours_failed": "Our fit failed on these values, so there is nothing to agree with.",
     "about_ours": "About our fit:",
 }
-WORDINGS = _READING | _FITS | _VERDICTS | _CAUTIONS | _GUIDANCE | _R
+_THIRD_GROUP = {"above": "higher than", "below": "lower than", "between": "between"}
+_COUNTING: dict[str, Wording] = {
+    "counts_well": lambda margin, **_: (
+        f"It would give the share of cases among {{size:,}} new people to {points(margin)}."
+    ),
+    "counts_roughly": lambda margin, **_: (
+        f"The pilot gives only a rough share: {points(margin)} among {{size:,}} people. A larger pilot would "
+        f"narrow that."
+    ),
+    "counts_weakly": "The groups overlap a good deal (AUC {auc:.2f}), so a small drift of the assay would "
+    "move the share "
+    "far. Take it as rough.",
+    "too_weak_to_count": "The marker is too weak to count cases with (AUC {auc:.2f}).",
+    "pilot_too_small": "The pilot is too small to show that the marker can count cases (AUC {auc:.2f}).",
+    "pilot_fits": "Nothing speaks against it: the values look like a mixture of the pilot's two groups. A small drift "
+    "of the assay would not show.",
+    "fit_unchecked": "Whether the pilot fits could not be tested, as the values fall into only two classes.",
+    "strata_added_up": "Each subgroup was counted with its own part of the pilot, and fits it.",
+    "other_units": lambda factor: (
+        f"The values are about {_times(factor)} the pilot's. They are probably in other units."
+    ),
+    "scaled_assay": lambda factor: (
+        f"The values run about {percent(abs(factor - 1))} {'higher' if factor > 1 else 'lower'} than the "
+        f"pilot's. The assay "
+        "has probably shifted, or these people differ."
+    ),
+    "shifted_assay": lambda shift: (
+        f"The values run about {significant(abs(shift), 2)} {'higher' if shift > 0 else 'lower'} than the "
+        f"pilot's. The assay "
+        "has probably shifted, or these people differ."
+    ),
+    "third_group": lambda where, **_: (
+        f"No mixture of the pilot's groups gives these values: too many lie {_THIRD_GROUP[where]} both. There may be a "
+        "third group, or the groups may differ here."
+    ),
+    "stratum_spoils": "The subgroup {stratum} cannot be counted, and so neither can everyone together.",
+    "strata_unfit": "The pilot fits everyone together, but not {strata:names}: the marker varies by subgroup. A pilot "
+    "with the same --by would give their shares.",
+    "markers_disagree": "The markers give shares from {least:.0%} to {most:.0%}, further apart than chance allows. So "
+    "this cohort differs from the pilot in at least one of them.",
+    "most_mismatch": "The pilot does not fit for {unfit} of {tested} markers, so the others may pass only by chance.",
+    "units_differ": "The subgroups are in different units, so they cannot be counted together.",
+    "hidden_by_limit": "With {share:.0%} of the values beyond a limit, too little is left to tell the groups apart.",
+    "small_cohort": "Too few values: {size}; a share needs {fewest}.",
+    "too_few_clusters": "The survey has too few clusters here to give an interval.",
+    "no_pilot_stratum": "The pilot was by subgroup, and has nothing for these subjects. Give --by as the pilot did.",
+    "not_in_pilot": "The pilot could not assess this marker; its report says why.",
+    "markers_absent": "Of the pilot's markers, the data lack {markers:names}.",
+    "pilot_pooled": (
+        "The pilot was by {by:names}, and its subgroups were pooled. To use each one's own, give the same --by."
+    ),
+    "other_visit_rule": "One study takes the mean of a subject's visits and the other a single one, which varies more.",
+    "no_weight": "have no weight, or one of zero",
+    "survey_design": "the survey's design",
+    "anchored": "The {size:,} known controls fix one component, and the share is that of everyone else.",
+    "scale_by_panel": lambda logs: f"{'Logs' if logs else 'Raw values'}: with the known controls, they fit best.",
+    "small_panel": "Known controls: {size}. It takes {fewest} to fix a component, so they were not used.",
+    "no_anchored_fit": "With the known controls the fit failed, so they were not used.",
+    "like_the_panel": "The others do not clearly hold a group that the known controls lack, so no share is "
+    "given. There "
+    "may be no cases, or too few to see.",
+    "overlaps_panel": "The others differ from the known controls, but not as a second group that stands apart, so no "
+    "share is given.",
+    "stratum_differs": (
+        "The common components do not describe this subgroup. To fit it by itself, add --separate-strata."
+    ),
+    "strata_pooled": (
+        "All subgroups were fitted as one. If the marker's level differs between them, add --separate-strata."
+    ),
+}
+WORDINGS = _COUNTING | _READING | _FITS | _VERDICTS | _CAUTIONS | _GUIDANCE | _R
 
 # What each verdict rule asks, over a document's thresholds, and its source.
 _PAPER, _SAMPLING = "Lourens et al. 2013", "mixreport: the paper's limit, with sampling error"
@@ -456,7 +534,7 @@ RULES = {
     "low_bound": ("The lower 95% bound of the fitted DI is at least {good_di:.2f}", _SAMPLING),
 }
 # Notes on the reading that a reader must not miss.
-ON_PAGE_ONE = {"cells_without_values", "other_tables", "from_other_rows"}
+ON_PAGE_ONE = {"cells_without_values", "other_tables", "from_other_rows", "pilot_pooled", "other_visit_rule"}
 # Cautions that can change what a reader should do, in the few words that page 1 has room for.
 FLAGS = {
     "taken_as_limit": "a pile of values was taken for a limit of measurement",

@@ -150,6 +150,17 @@ class Division(Record):
     cutoff: Interval
 
 
+class StratumShare(Record):
+    """One stratum under the components that all strata share. It has no share if they do not describe it."""
+
+    stratum: str
+    n: int
+    missing: int
+    censored: int
+    share: Interval = Interval()
+    caution: Finding | None = None
+
+
 class Evidence(Record):
     """What unlabelled values say for two groups. `gains` are log-likelihoods over each single shape."""
 
@@ -213,13 +224,23 @@ class NotAssessable(Judged):
 
 
 class Unlabelled(Judged):
-    """The intervals of `division` span those of every scale in `by_scale`. There is none without two groups."""
+    """The intervals of `division` span those of every scale in `by_scale`. There is none without two groups.
+
+    `panel` says what came of known controls. If they `anchored` the fit, the division and the classifier are that
+    fit's.
+    """
 
     kind: Literal["unlabelled"] = "unlabelled"
     fitting: Fitting
     evidence: Evidence
     division: Division | None = None
     by_scale: dict[str, Division] = {}
+    panel: Finding | None = None
+    strata: list[StratumShare] = []
+
+    @property
+    def anchored(self) -> bool:
+        return self.panel is not None and self.panel.code == "anchored"
 
 
 class Labelled(Judged):

@@ -1,4 +1,4 @@
-"""Whole documents: a report, a screen, a simulation and a plan."""
+"""Whole documents: a report, its application to a cohort, a screen, a simulation and a plan."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -6,10 +6,14 @@ from pydantic import Field, model_validator
 
 from mixreport.findings import Finding
 from mixreport.results.assessment import Assessment
+from mixreport.results.pilot import Pilot, Tally
 from mixreport.results.records import Counts, Interval, Number, Picture, Record, Recovery
 
 FORMAT = 2
-_EXPORT_NAMES = r"^(analysed-data|subject-probabilities|responsibilities)\.csv$|^fit-[\w-]+\.rds$"
+POOLED = "all"  # the name of the stratum that holds everyone
+_EXPORT_NAMES = (
+    r"^(analysed-data|subject-probabilities|cohort-data|cohort-subjects|responsibilities)\.csv$|^fit-[\w-]+\.rds$"
+)
 
 
 class Change(Record):
@@ -32,16 +36,19 @@ class Balance(Record):
 
 
 class Condition(Record):
-    """A test on a column of the data file (numbered from 1) that validate.R repeats."""
+    """A test on a column of the data file (numbered from 1) that validate.R repeats, or "any" `of` several lists."""
 
     column: int
-    test: Literal["in", "not in", "==", "!=", "<", "<=", ">", ">="]
+    test: Literal["in", "not in", "==", "!=", "<", "<=", ">", ">=", "any"]
     levels: list[str] = []
     value: float | None = None
     other: int | None = None
+    of: list[list["Condition"]] = []
 
 
 class Groups(Record):
+    """With no `case`, the controls are a negative panel and everyone else is unlabelled."""
+
     column: str
     case: list[str]
     control: list[str]
@@ -58,6 +65,7 @@ class Replay(Record):
     control: list[Condition] | None
     strata: dict[str, list[Condition]]
     columns: dict[str, int]
+    design: dict[str, int] = {}
 
 
 class InputFile(Record):
@@ -99,6 +107,8 @@ class Document(Record):
 
 
 class Report(Document):
+    """`pilots` is None where the results were stored without them."""
+
     kind: Literal["report"] = "report"
     question: str | None = None
     authors: list[str] = []
@@ -109,6 +119,14 @@ class Report(Document):
     balance: list[Balance] = []
     rules: list[Rule]
     replay: Replay
+    pilots: list[Pilot] | None = None
+
+    @property
+    def labelled(self) -> bool:
+        return self.intake.groups is not None and bool(self.intake.groups.case)
+
+    def pilot_of(self, marker: str, stratum: str) -> Pilot | None:
+        return next((each for each in self.pilots or () if (each.marker, each.stratum) == (marker, stratum)), None)
 
     @model_validator(mode="after")
     def _whole(self) -> Self:
@@ -116,6 +134,21 @@ class Report(Document):
             if about.marker not in self.replay.columns or about.stratum not in self.replay.strata:
                 raise ValueError(f"its parts disagree about {about.marker!r}")
         return self
+
+
+class Application(Document):
+    """`pilots` are those that were used, from the report with this `pilot_title` and these `groups`."""
+
+    kind: Literal["apply"] = "apply"
+    pilot_title: str
+    groups: Groups
+    pilots: list[Pilot]
+    intake: Intake
+    tallies: list[Tally] = Field(min_length=1)
+    replay: Replay
+
+    def pilot_of(self, tally: Tally) -> Pilot | None:
+        return next((each for each in self.pilots if (each.marker, each.stratum) == (tally.marker, tally.pilot)), None)
 
 
 class Screen(Document):
@@ -181,12 +214,32 @@ class Curve(Record):
     needed: int | None
 
 
+class Sizes(Record):
+    """A pilot with so many subjects in each group, and the cohort that it needs. None: no cohort is large enough."""
+
+    controls: int
+    cases: int
+    cohort: int | None
+    least_margin: float
+
+
+class Precision(Record):
+    """What it takes to count cases within `margin`. `best` has the fewest subjects in all; `present` is the pilot's."""
+
+    margin: float
+    share: float
+    best: Sizes | None
+    present: Sizes | None
+    options: list[Sizes]
+
+
 class Plan(Document):
     kind: Literal["plan"] = "plan"
     chance: float
     curves: list[Curve]
     statement: list[Finding]
     cautions: list[Finding]
+    precision: Precision | None = None
 
 
-Results = Report | Screen | Simulation | Plan
+Results = Report | Application | Screen | Simulation | Plan

@@ -11,7 +11,13 @@ from mixreport.errors import InputError
 from mixreport.results.documents import FORMAT, Results
 from mixreport.results.migrations import STEPS
 
-STORED_NAMES = {"report": "results.json", "screen": "screen.json", "simulation": "simulation.json", "plan": "plan.json"}
+STORED_NAMES = {
+    "report": "results.json",
+    "apply": "apply.json",
+    "screen": "screen.json",
+    "simulation": "simulation.json",
+    "plan": "plan.json",
+}
 
 
 def stored_file(path: Path) -> Path:

@@ -38,12 +38,17 @@ class Subjects:
 
 @dataclass(frozen=True, eq=False)
 class Roster:
-    """The subjects of every stratum. `used` lists all rows that count."""
+    """The subjects of every stratum, and of all together. `used` lists all rows that count."""
 
     strata: dict[str, Subjects]
+    pooled: Subjects
     used: Array
     left_out: list[tuple[Finding, int]]
     notes: list[Finding]
+
+    @property
+    def with_pooled(self) -> dict[str, Subjects]:
+        return {self.pooled.stratum.name: self.pooled} | self.strata
 
 
 def _one_each(cohort: Cohort, stratum: Stratum, visit: str) -> Subjects:
@@ -57,8 +62,9 @@ def take_roster(cohort: Cohort, spec: Reading) -> Roster:
     visit = spec.visit or "first"
     times = None if visit == "mean" or cohort.times is None else cohort.times.values
     strata = {stratum.name: _one_each(cohort, stratum, visit) for stratum in cohort.strata}
+    pooled = strata.get(cohort.pooled.name) or _one_each(cohort, cohort.pooled, visit)
     kept, used = np.zeros((2, len(cohort.labels)), bool)
-    for subjects in strata.values():
+    for subjects in (*strata.values(), pooled):
         kept[subjects.stratum.rows], used[subjects.visits] = True, True
     timed = kept if times is None else kept & ~np.isnan(times)
     lost = (Finding.of("no_time", column=spec.time), kept & ~timed), (Finding("other_visits"), timed & ~used)
@@ -75,4 +81,6 @@ def take_roster(cohort: Cohort, spec: Reading) -> Roster:
             f"{place}: {cell!r} is a case at one visit and a control at another. Use --visit first or last."
         )
     notes += [Finding.of("change_group", count=len(changed))] if changed else []
-    return Roster(strata, np.flatnonzero(used), [(why, int(rows.sum())) for why, rows in lost if rows.any()], notes)
+    return Roster(
+        strata, pooled, np.flatnonzero(used), [(why, int(rows.sum())) for why, rows in lost if rows.any()], notes
+    )

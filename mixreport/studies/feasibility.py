@@ -9,6 +9,7 @@ import numpy as np
 
 from mixreport.assess import covariates, verdict
 from mixreport.assess.marker import Assessed, assess
+from mixreport.assess.pilot import as_pilot, readable
 from mixreport.assess.scored import apply_score
 from mixreport.core import Workers
 from mixreport.errors import InputError, SetupError
@@ -21,7 +22,7 @@ from mixreport.read.observations.reader import Observations
 from mixreport.read.observations.roles import numbers_people
 from mixreport.results.assessment import Assessment, Labelled, RCheck
 from mixreport.results.csv import as_csv
-from mixreport.results.documents import Change, Report, Rule
+from mixreport.results.documents import POOLED, Change, Report, Rule
 from mixreport.scores import KINDS, Score
 from mixreport.scores.subjects import Roster, Subjects, take_roster
 from mixreport.spec import Spec
@@ -41,33 +42,50 @@ def run_report(
     scores = [score for kind in KINDS for score in kind.asked_for(observations, spec)]
     doubted = set(observations.markers if spec.markers else ()) - observations.as_measured
     ids = {name for name in doubted if numbers_people(observations.markers[name].values[cohort.firsts])}
-    others = {name: covariates.by_subject(observations, subjects) for name, subjects in roster.strata.items()}
+    others = {name: covariates.by_subject(observations, subjects) for name, subjects in roster.with_pooled.items()}
+    # Without known cases, strata share their components; with them, a new cohort may need all strata as one pilot.
+    poolable = POOLED not in roster.strata and not observations.strata_by_unit
+    shared = poolable and not cohort.labelled and not spec.separate_strata
+    assessed_in = {POOLED: roster.pooled} if shared else roster.strata
 
     def assess_one(score: Score, subjects: Subjects) -> Assessed:
         spoilt = [
             Finding.of("unreadable", place=unreadable[name].place) for name in score.markers if name in unreadable
         ]
         spoilt += [Finding.of("holds_ids", marker=name) for name in score.markers if name in ids]
-        scored = apply_score(score, observations, subjects, others[subjects.stratum.name], spec)
+        parts = roster.strata.values() if shared else ()
+        scored = apply_score(score, observations, subjects, others[subjects.stratum.name], spec, parts)
         return assess(scored, spec, next(iter(spoilt), None))
 
-    jobs = [(score, subjects) for score in scores for subjects in roster.strata.values()]
+    jobs = [(score, subjects) for score in scores for subjects in assessed_in.values()]
     assessed = _checked(Workers(spec.workers).map(assess_one, jobs), len(jobs), spec, session, progress)
     assessments = [each.assessment for each in assessed]
     if all(each.reason.code == "needs_positive" for each in assessments):
         raise InputError(assessments[0].reason.message)
     if spec.require_r:
         _require_checks(assessed)
+    pilots = [
+        as_pilot(each.scored, spec.prevalence)
+        for each in assessed
+        if cohort.labelled and readable(each.assessment.reason)
+    ]
+    for score in scores if poolable and cohort.labelled else ():
+        if any(each and each.marker == score.name for each in pilots):
+            everyone = apply_score(score, observations, roster.pooled, [], spec)
+            pilots += (
+                [as_pilot(everyone, spec.prevalence)] if all(end.action != "stop" for end in everyone.ends) else []
+            )
     files = exports.rds_files(session, assessed) if session is not None and spec.export_rds else {}
     if spec.export_subjects:
         files["subject-probabilities.csv"] = as_csv(exports.subject_table(observations, roster, scores, assessed))
-    exported = None
+    exported, replayed = None, roster.with_pooled if shared else roster.strata
     if spec.export_data:
-        files["analysed-data.csv"] = content = as_csv(exports.analysed_table(observations, roster, scores))
+        files["analysed-data.csv"] = content = as_csv(exports.analysed_table(observations, replayed, scores))
         exported = hashlib.md5(content, usedforsecurity=False).hexdigest()
     head = heading(spec, "Biomarker feasibility report", cohort)
     head["versions"] |= session.versions if session else {}
-    rules = verdict.LABELLED if cohort.groups else verdict.UNLABELLED
+    rules = verdict.LABELLED if cohort.labelled else verdict.UNLABELLED
+    checked = {each.about.marker for each in assessments if each.kind != "not_assessable" and not each.about.declared}
     report = Report(
         **head,
         inputs=observations.inputs.files,
@@ -81,7 +99,8 @@ def run_report(
             for other in others[name]
         ],
         rules=[Rule(code=rule.code, otherwise=rule.otherwise) for rule in rules],
-        replay=replay(observations, roster, assessments, exported),
+        replay=replay(observations, replayed, scores, checked, exported),
+        pilots=list(filter(None, pilots)),
     )
     return report, files, observations.notices + notices
 

@@ -1,4 +1,4 @@
-"""How many subjects a blind fit needs to find the groups."""
+"""How many subjects a blind fit needs to find the groups, and a pilot to count them."""
 
 import numpy as np
 
@@ -11,15 +11,18 @@ from mixreport.inference.trials import draw_studies
 from mixreport.read.observations.selection import pick_stratum
 from mixreport.read.tables.table import fold
 from mixreport.results.assessment import Assessment, Labelled
-from mixreport.results.documents import Curve, Plan, Report
+from mixreport.results.documents import Curve, Plan, Precision
 from mixreport.results.records import Recovery
 from mixreport.results.store import load_results
 from mixreport.spec import PlanSpec
+from mixreport.studies.pilots import as_pilot_report, require_curves
 from mixreport.studies.populations import as_case, described, with_disparity
+from mixreport.studies.precision import moments_from, precision_of
 from mixreport.studies.provenance import Progress, heading
 from mixreport.thresholds import PLAN_SHORTFALL
 
 SIZES = (20, 30, 40, 50, 65, 80, 100, 125, 150, 200, 250, 300, 400, 500, 650, 800, 1000, 1500, 2000, 3000, 5000, 10_000)
+USUAL_MARGIN = 0.05
 # Large studies cost more, so fewer are simulated: about this many values a size, but 200 studies at least.
 _VALUES_PER_SIZE = 1_000_000
 
@@ -66,20 +69,37 @@ def _groups_of(pilot: Labelled, share: float) -> Mixture:
     return Mixture.from_params(FAMILIES[pilot.fitting.family], known.values | {"weight": share})
 
 
-def _plan(spec: PlanSpec, title: str, curves: list[Curve], doubts: list[Finding], cautions: list[Finding]) -> Plan:
+def _plan(
+    spec: PlanSpec,
+    title: str,
+    curves: list[Curve],
+    doubts: list[Finding],
+    cautions: list[Finding],
+    precision: Precision | None,
+) -> Plan:
     statement = [*doubts, Finding.of("size_needed", size=curves[0].needed, chance=spec.chance, largest=SIZES[-1])]
     if curves[0].needed and len(curves) > 1:
         statement.append(Finding.of("size_at_lower_di", size=curves[1].needed, di=curves[1].case.di))
     cautions = [Finding("exact_curves"), *cautions]
-    return Plan(**heading(spec, title), chance=spec.chance, curves=curves, statement=statement, cautions=cautions)
+    return Plan(
+        **heading(spec, title),
+        chance=spec.chance,
+        curves=curves,
+        statement=statement,
+        cautions=cautions,
+        precision=precision,
+    )
 
 
 def run_plan(spec: PlanSpec, progress: Progress) -> Plan:
+    margin = spec.precision or USUAL_MARGIN
     if spec.pilot is None:
-        return _plan(spec, "Sample size for a blind fit", [_curve("as given", described(spec), spec, progress)], [], [])
-    report = load_results(spec.pilot)
-    if not isinstance(report, Report) or report.intake.groups is None:
-        raise InputError("The pilot must be the results.json of a report with known groups.")
+        truth = described(spec)
+        counted = precision_of(moments_from(truth), None, float(truth.weight), margin)
+        return _plan(spec, "Sample size plan", [_curve("as given", truth, spec, progress)], [], [], counted)
+    report = as_pilot_report(load_results(spec.pilot))
+    if spec.precision:
+        require_curves(report)
     pilot = _pick(report.assessments, spec.marker, spec.stratum)
     if not isinstance(pilot, Labelled):
         raise InputError(f"The pilot could not assess {pilot.about.marker!r}: {pilot.reason.message}")
@@ -90,5 +110,9 @@ def run_plan(spec: PlanSpec, progress: Progress) -> Plan:
     ideal = chance_at(_groups_of(pilot, seen.share), seen.size, 400, spec.seed, Workers(spec.workers)).value
     doubts = [Finding.of("wrong_shape", seen=seen.value, ideal=ideal)] if seen.value < ideal - PLAN_SHORTFALL else []
     cautions = [Finding("censoring_not_simulated")] if pilot.about.censored else []
-    plan = _plan(spec, f"Sample size for {pilot.about.label}", curves, doubts, cautions)
+    carried, precision = report.pilot_of(pilot.about.marker, pilot.about.stratum), None
+    if carried is not None:
+        moments = [] if carried.with_pilot == "no" else carried.moments
+        precision = precision_of(moments, carried.counts, float(truth.weight), margin)
+    plan = _plan(spec, f"Sample size for {pilot.about.label}", curves, doubts, cautions, precision)
     return plan.model_copy(update={"synthetic": report.synthetic})

@@ -20,12 +20,12 @@ from mixreport.studies.populations import PAPER_CASES
 STORED = json.loads((ROOT / "tests/data/mixtools_fits.json").read_text())
 
 
-def plain_loglik(theta, values, sides, labels, standard):
+def plain_loglik(theta, values, sides, labels, standard, pooled=True):
     terms = []
     for k, weight in enumerate(special.expit([-theta[0], theta[0]])):
         one = standard(theta[1 + k], np.exp(theta[3 + k]))
         term = np.select([sides < 0, sides > 0], [one.logcdf(values), one.logsf(values)], one.logpdf(values))
-        terms.append(np.where(labels == 1 - k, -np.inf, term + np.log(weight)))
+        terms.append(np.where(labels == 1 - k, -np.inf, term + np.log(weight) * ((labels < 0) | pooled)))
     return np.logaddexp(*terms).sum()
 
 
@@ -123,7 +123,8 @@ def test_a_start_chooses_the_optimum():
 
 
 @pytest.mark.parametrize("family", ["normal", "weibull"])
-def test_partial_labels_and_censoring_maximise_the_plain_likelihood(family):
+@pytest.mark.parametrize("pooled", [False, True])
+def test_partial_labels_and_censoring_maximise_the_plain_likelihood(family, pooled):
     positions, cases = mixture(300, means=(3, 1), sds=(0.8, 0.6))
     sides = (positions > 4).astype(int) - (positions < 0.5)
     positions, labels = np.clip(positions, 0.5, 4), np.where(np.arange(300) < 40, cases, -1)
@@ -133,9 +134,12 @@ def test_partial_labels_and_censoring_maximise_the_plain_likelihood(family):
         family=family,
         labels=np.where(labels < 0, np.nan, labels),
         censoring=words,
+        pool_labels=pooled,
     )
     standard = stats.norm if family == "normal" else stats.gumbel_l
-    best = optimize.minimize(lambda theta: -plain_loglik(theta, positions, sides, labels, standard), [0, 3, 1, 0, 0])
+    best = optimize.minimize(
+        lambda theta: -plain_loglik(theta, positions, sides, labels, standard, pooled), [0, 3, 1, 0, 0]
+    )
     assert result.means[0] > result.means[1], "labels, not means, name the components"
     assert result.mixture.vector == pytest.approx(
         [special.expit(best.x[0]), *best.x[1:3], *np.exp(best.x[3:])], abs=1e-4

@@ -10,9 +10,11 @@ from mixreport.estimators.search.prepared import Prepared, exchanged, prepare, r
 from mixreport.estimators.weibull.hrd import hrd_starts
 
 
-def fit_em(sample: Sample, family: Family, errors: bool = False, start: Array | None = None) -> Fits:
+def fit_em(
+    sample: Sample, family: Family, errors: bool = False, start: Array | None = None, pool_labels: bool = False
+) -> Fits:
     prepared = prepare(sample, family)
-    target = likelihood_for(sample, family)
+    target = likelihood_for(sample, family, own_share=not pool_labels)
     # Three known members keep a component from collapsing, so a small narrow one is then real.
     anchored = sample.labels is not None and all(
         (sample.labels == group).sum(1).min() >= 3 for group in (CONTROL, CASE)

@@ -15,16 +15,21 @@ from mixreport.estimators.search.prepared import ABOVE, AT, CODE, COUNT, LENGTH,
 
 # The standard distributions whose log terms are written out below.
 _GAUSSIAN, _GUMBEL = 0, 1
+_TRACE = 1e-6  # of a value: what the labels still add to the weight, which keeps its logit finite
 _KERNEL_CODES = {"gaussian": _GAUSSIAN, "gumbel": _GUMBEL}
 
 
 class Likelihood(NamedTuple):
-    """`variance_penalty` a adds −a(1/σ² + log σ²) per component, as in Chen & Li (2009)."""
+    """`variance_penalty` a adds −a(1/σ² + log σ²) per component, as in Chen & Li (2009).
+
+    With `own_share`, the weight is that of the unlabelled values alone, if there are any.
+    """
 
     standard: int
     coded: bool
     exchangeable: bool
     variance_penalty: float = 0.0
+    own_share: bool = False
 
 
 def _kernel_code(family: Family) -> int:
@@ -33,9 +38,13 @@ def _kernel_code(family: Family) -> int:
     return _KERNEL_CODES[family.standard.name]
 
 
-def likelihood_for(sample: Sample, family: Family, variance_penalty: float = 0.0) -> Likelihood:
+def likelihood_for(
+    sample: Sample, family: Family, variance_penalty: float = 0.0, own_share: bool = False
+) -> Likelihood:
     coded = sample.sides is not None or sample.labels is not None
-    return Likelihood(_kernel_code(family), coded, sample.labels is None, variance_penalty)
+    return Likelihood(
+        _kernel_code(family), coded, sample.labels is None, variance_penalty, own_share and sample.labels is not None
+    )
 
 
 @helper
@@ -179,6 +188,21 @@ def _add_general(standard: int, points: Array, row: int, length: int, theta: Arr
     return total
 
 
+@helper
+def _known(points: Array, row: int, length: int, size: float) -> tuple[float, float]:
+    """How many values of each component are labelled, and so say nothing of the weight; none, if all are."""
+    first = second = 0.0
+    for index in range(length):
+        label = int(points[row, CODE, index]) // 3
+        first, second = (
+            first + points[row, COUNT, index] * (label == 1),
+            second + points[row, COUNT, index] * (label == 2),
+        )
+    if first + second > size - 0.5:
+        return 0.0, 0.0
+    return first * (1 - _TRACE / (first + second)), second * (1 - _TRACE / (first + second))
+
+
 @objective(Likelihood)
 def _evaluate(target: Likelihood, points: Array, facts: Array, row: int, theta: Array, out: Array) -> float:
     for first in range(6):
@@ -190,12 +214,16 @@ def _evaluate(target: Likelihood, points: Array, facts: Array, row: int, theta: 
     if target.standard != _GAUSSIAN or target.coded:
         total += _add_general(target.standard, points, row, int(facts[row, LENGTH]), theta, out)
     size = facts[row, SIZE]
-    share1, share2, _, _ = weights(theta[0])
-    out[METRIC, 0] = size * share1 * share2
+    share1, share2, log1, log2 = weights(theta[0])
+    known1, known2 = _known(points, row, int(facts[row, LENGTH]), size) if target.own_share else (0.0, 0.0)
+    total -= known1 * log1 + known2 * log2
+    out[GRADIENT, 0] -= known2 * share1 - known1 * share2
+    out[METRIC, 0] = (size - known1 - known2) * share1 * share2
     out[0, 0] += out[METRIC, 0]
-    for side, share in ((0, share1), (1, share2)):
+    for side, share, known in ((0, share1, known1), (1, share2, known2)):
         precision = fast_exp(-2 * theta[3 + side])
-        out[METRIC, 1 + side], out[METRIC, 3 + side] = size * share * precision, 2 * size * share
+        held = (size - known1 - known2) * share + known
+        out[METRIC, 1 + side], out[METRIC, 3 + side] = held * precision, 2 * held
         total -= target.variance_penalty * (precision + 2 * theta[3 + side])
         out[GRADIENT, 3 + side] += 2 * target.variance_penalty * (precision - 1)
         out[3 + side, 3 + side] += 4 * target.variance_penalty * precision

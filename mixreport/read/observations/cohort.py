@@ -13,14 +13,15 @@ from mixreport.findings import Finding
 from mixreport.read.observations import selection
 from mixreport.read.observations.columns import Column, speaking_rows
 from mixreport.read.observations.dataset import Dataset
+from mixreport.read.observations.design import Design, read_design
 from mixreport.read.observations.long_tables import refuse_long_table
 from mixreport.read.observations.repeats import holds_subjects, refuse_repeats
 from mixreport.read.observations.roles import holds_ids
 from mixreport.read.observations.selection import Subset
 from mixreport.read.observations.times import Times, read_times
 from mixreport.read.tables.inputs import STACKED_GROUP
-from mixreport.results.documents import Condition, Groups
-from mixreport.spec import Reading, Spec
+from mixreport.results.documents import POOLED, Condition, Groups
+from mixreport.spec import ApplySpec, Reading, Spec, Stratified
 from mixreport.thresholds import FEWEST_NAMED
 
 _MOST_NAMED = 12
@@ -40,7 +41,8 @@ class Stratum:
 class Cohort:
     """`subjects` (a number each), `labels` and `levels` (of the group column) have an entry per row of the data.
 
-    `roles` says what each column used is for. `shown` has the settings that could name a person, as they may be stored.
+    `pooled` has the rows of all strata, and of a negative panel that is in none. `roles` says what each column used is
+    for. `shown` has the settings that could name a person, as they may be stored.
     """
 
     subjects: Array
@@ -50,10 +52,17 @@ class Cohort:
     time_column: Column | None
     groups: Groups | None
     strata: list[Stratum]
+    pooled: Stratum
+    design: Design | None
     left_out: list[tuple[Finding, int]]
     roles: dict[str, Finding]
     shown: dict[str, list[str]]
     notes: list[Finding]
+
+    @property
+    def labelled(self) -> bool:
+        """Whether both groups are known, and not the controls alone."""
+        return self.groups is not None and bool(self.groups.case)
 
     @cached_property
     def firsts(self) -> Array:
@@ -63,8 +72,7 @@ class Cohort:
     @cached_property
     def times(self) -> Times | None:
         """Read when first needed, as an average over visits needs no order."""
-        rows = np.concatenate([stratum.rows for stratum in self.strata])
-        return None if self.time_column is None else read_times(self.time_column, rows)
+        return None if self.time_column is None else read_times(self.time_column, self.pooled.rows)
 
     def standing_rows(self, stratum: Stratum, visit: str) -> tuple[Array, Array]:
         """The stratum's rows, the one most like `visit` first, and of these the one that stands for each subject.
@@ -126,7 +134,7 @@ def select_cohort(dataset: Dataset, spec: Reading, conditions: list[str]) -> Coh
     id_column, time_column = (None if each is None else dataset.column(each) for each in (spec.id, spec.time))
     subjects = np.arange(size) if id_column is None else id_column.subjects
     # A screen keeps, as unlabelled, subjects who are neither case nor control.
-    by, keep_other_levels = (spec.by, False) if isinstance(spec, Spec) else ((), True)
+    by, keep_other_levels = (spec.by, False) if isinstance(spec, Stratified) else ((), True)
     sieve, filters = sift(dataset, conditions, spec)
     labels, roles = np.full(size, UNKNOWN, np.int8), {column.name: "selects_rows" for column in sieve.kept.columns}
     levels, groups, notes = np.full(size, "", object), None, list[Finding]()
@@ -141,7 +149,7 @@ def select_cohort(dataset: Dataset, spec: Reading, conditions: list[str]) -> Coh
         roles[column.name] = "group_column"
         for side, typed in (("case", spec.case), ("control", spec.control)):
             shown[side] = [_UNNAMED if rare[column.levels.find(each)] else each for each in typed]
-        if not keep_other_levels:
+        if spec.case and not keep_other_levels:
             _leave_other_levels(sieve, column.name, np.where(labels == UNKNOWN, levels, ""))
     subsets = selection.strata(dataset, by, sieve.kept, subjects)
     if not any(subset.mask.any() for subset in subsets):
@@ -156,8 +164,13 @@ def select_cohort(dataset: Dataset, spec: Reading, conditions: list[str]) -> Coh
                 f"--by {column.name!r} seems to name subjects, and a report must not. To count each once, give it as "
                 "--id; if every row is a different subject, add --independent-rows."
             )
-    sieve.keep(np.any([subset.mask for subset in subsets], axis=0), Finding.of("no_stratum", fewest=FEWEST_NAMED))
+    met, panel = sieve.kept, (labels == CONTROL) & (not spec.case)
+    in_strata = np.any([subset.mask for subset in subsets], axis=0)
+    sieve.keep(in_strata | panel, Finding.of("no_stratum", fewest=FEWEST_NAMED))
     sieve.keep(subjects >= 0, Finding("no_id"))
+    if design := read_design(dataset, spec, subjects) if isinstance(spec, ApplySpec) else None:
+        sieve.keep(design.weights > 0, Finding("no_weight"))
+        roles |= {column.name: "survey_design" for column in design.columns.values()}
     roles |= {column.name: "defines_strata" for column in subsets[0].columns}
     roles |= {column.name: role for column, role in ((id_column, "id_column"), (time_column, "time_column")) if column}
     strata = []
@@ -168,11 +181,37 @@ def select_cohort(dataset: Dataset, spec: Reading, conditions: list[str]) -> Coh
             refuse_repeats(
                 dataset.data, rows, labels, {*roles, *spec.markers} - {each.name for each in sieve.kept.columns}
             )
-        strata.append(Stratum(subset.name, rows, subset.conditions if len(rows) == subset.mask.sum() else None))
+        strata.append(_stratum(subset.name, rows, subset, design))
+    pooled = _stratum(POOLED, np.flatnonzero(sieve.kept.mask), met, design)
+    parts = [each.conditions for each in strata]
+    if groups and panel.any():
+        parts.append(
+            None if met.conditions is None or groups.control_rows is None else met.conditions + groups.control_rows
+        )
+    if pooled.conditions is None and by and id_column is None and None not in parts:
+        pooled = replace(pooled, conditions=[Condition(column=0, test="any", of=[each or [] for each in parts])])
     described = {column: Finding(role) for column, role in roles.items()}
     return Cohort(
-        subjects, labels, levels, id_column, time_column, groups, strata, sieve.left_out, described, shown, notes
+        subjects,
+        labels,
+        levels,
+        id_column,
+        time_column,
+        groups,
+        strata,
+        pooled,
+        design,
+        sieve.left_out,
+        described,
+        shown,
+        notes,
     )
+
+
+def _stratum(name: str, rows: Array, subset: Subset, design: Design | None) -> Stratum:
+    """R leaves out rows without a weight by itself."""
+    picked = subset.mask if design is None else subset.mask & (design.weights > 0)
+    return Stratum(name, rows, subset.conditions if len(rows) == picked.sum() else None)
 
 
 def _assign_groups(
@@ -183,7 +222,7 @@ def _assign_groups(
     index = levels.index[speaking_rows(levels.index, subjects)]
     present = [level for level in pd.unique(index[kept]) if level >= 0]
     has = f"Column {column.name!r} has the levels {listing(levels.names[level] for level in sorted(present))}."
-    if not spec.case:
+    if not spec.case and not (spec.control and isinstance(spec, Spec)):
         raise InputError(f"{has} Say which are the cases with --case.")
     cases = sorted({levels.find(name) for name in spec.case})
     controls = sorted({levels.find(name) for name in spec.control} or set(present) - set(cases))
@@ -191,7 +230,9 @@ def _assign_groups(
         raise InputError(f"{has} Say which are the controls with --control; repeat it to pool levels.")
     if shared := set(cases) & set(controls):
         raise InputError(f"The level {levels.names[shared.pop()]!r} is given as both case and control.")
-    for chosen, side in ((cases, "cases"), (controls, "controls")):
+    if not cases and np.isin(index[kept], controls).all():
+        raise InputError(f"{has} Without --case, the controls are a negative panel, and that leaves nobody to count.")
+    for chosen, side in ((cases, "cases"), (controls, "controls"))[not cases :]:
         if not set(chosen) & set(present):
             raise InputError(f"{has} That leaves no {side}; two groups are needed.")
     label_of = np.full(len(levels.names) + 1, UNKNOWN, np.int8)

@@ -1,5 +1,6 @@
 """Tables as `Observations`: every row, with its subject, time, label, values and covariates."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -8,7 +9,7 @@ import numpy as np
 
 from mixreport import limits
 from mixreport.core import Array
-from mixreport.errors import InputError
+from mixreport.errors import InputError, listing, suggest
 from mixreport.findings import Finding
 from mixreport.read.observations import markers, selection, units
 from mixreport.read.observations.cohort import Cohort, select_cohort
@@ -21,7 +22,7 @@ from mixreport.read.tables.inputs import Inputs
 from mixreport.read.tables.names import names_subjects
 from mixreport.read.tables.numbers import Kind, mostly_numbers, sides_of
 from mixreport.read.tables.table import distinct, fold
-from mixreport.spec import Reading, Spec
+from mixreport.spec import ApplySpec, Reading, Spec
 
 MOST_LEVELS = 30
 
@@ -60,6 +61,12 @@ class Observations:
     @cached_property
     def as_measured(self) -> set[str]:
         return {column.name for name in self.dataset.data.spec.as_measured for column in self.dataset.named(name)}
+
+    @cached_property
+    def strata_by_unit(self) -> bool:
+        """Whether the strata keep units apart, so that they must not be pooled."""
+        roles = (self.cohort.roles.get(column.name) for column in units.unit_columns(self.dataset.data))
+        return Finding("defines_strata") in roles
 
     @cached_property
     def place_of(self) -> dict[str, int]:
@@ -110,7 +117,24 @@ def _check_report(dataset: Dataset, columns: list[Column], strata: int) -> None:
         dataset.column(column.name)  # raises if several columns share the name
 
 
-def read_observations(inputs: Inputs, spec: Reading) -> Observations:
+def _offered(dataset: Dataset, spec: ApplySpec, needed: Sequence[str]) -> dict[str, Column]:
+    """The columns that a pilot needs and the data have, by the pilot's names."""
+    renamed = {fold(name): dataset.column(column) for name, column in spec.columns.items()}
+    found = {
+        name: renamed.get(fold(name)) or dataset.column(name)
+        for name in needed
+        if fold(name) in renamed or dataset.has(name)
+    }
+    if (absent := [name for name in needed if name not in found]) and (spec.markers or not found):
+        raise InputError(
+            f"{dataset.data.table.name} has no column {listing(absent)}, which the pilot needs. "
+            f"{suggest(absent[0], dataset.data.table.columns)} If it has another name, add --column '{absent[0]}=COL'."
+        )
+    return found
+
+
+def read_observations(inputs: Inputs, spec: Reading, needed: Sequence[str] = ()) -> Observations:
+    """`needed` are a pilot's markers, which take the place of the spec's."""
     conditions, met = [part for text in spec.where for part in selection.comparisons(text)], list[str]()
     if spec.analyte:
         wide, met, conditions = spread(Dataset(Source(inputs.data, spec)), spec, inputs.key, conditions)
@@ -126,18 +150,22 @@ def read_observations(inputs: Inputs, spec: Reading) -> Observations:
             dataset.column(name)  # raises if a missing code is for no column
     cohort = select_cohort(dataset, spec, conditions)
     cohort = replace(cohort, shown=cohort.shown | {"where": met + cohort.shown["where"]})
-    rows = np.concatenate([stratum.rows for stratum in cohort.strata])
+    rows = cohort.pooled.rows
     covariates = spec.covariates if isinstance(spec, Spec) else ()
     typed = [_covariate(dataset.of_subject(name), cohort, rows) for name in covariates]
     roles = cohort.roles | {each.column.name: Finding("covariate") for each in typed}
     roles |= {inputs.key: Finding("id_column")} if inputs.key else {}
-    columns, unused = markers.choose_markers(dataset, spec, roles, cohort.firsts)
+    if isinstance(spec, ApplySpec):
+        named, unused = _offered(dataset, spec, needed), dict[str, Finding]()
+        columns = list(named.values())
+    else:
+        columns, unused = markers.choose_markers(dataset, spec, roles, cohort.firsts)
+        named = dict(zip(distinct(column.name for column in columns), columns, strict=True))
     if isinstance(spec, Spec):
         _check_report(dataset, columns, len(cohort.strata))
-    if cohort.groups is None and not spec.markers:
+    if cohort.groups is None and not spec.markers and not needed:
         markers.refuse_group_columns(dataset, columns)
     units.check_units(dataset.data, cohort, columns)
-    named = dict(zip(distinct(column.name for column in columns), columns, strict=True))
     values, kinds = markers.read_values(dataset, columns, spec)
     notes += markers.value_label_notes(dataset.data, columns) + cohort.notes
     if counters := [name for name, why in unused.items() if why.code == "counter"]:

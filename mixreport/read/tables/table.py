@@ -54,6 +54,7 @@ class Table:
 
     `annotation` names what is known to be no marker, and `samples` a matrix's columns that are known to be subjects.
     Where the file's values were laid out anew, `spread` names their column, and `cell_lines` has each one's row.
+    `kept_from` has each row's position among the data's rows, if some were dropped.
     """
 
     name: str
@@ -69,6 +70,11 @@ class Table:
     samples: Array | None = None
     spread: str | None = None
     cell_lines: Array | None = None
+    kept_from: Array | None = None
+
+    @property
+    def positions(self) -> Array:
+        return np.arange(len(self.lines)) if self.kept_from is None or self.of_features else self.kept_from
 
     @property
     def of_features(self) -> bool:
@@ -132,6 +138,7 @@ class Table:
             self,
             columns=[self.columns[column] for column in columns],
             lines=self.lines[rows],
+            kept_from=self.positions[rows],
             text=self.text.take((rows[:, None] * len(self.columns) + columns).ravel()),
             numbers=None if self.numbers is None else self.numbers[np.ix_(rows, columns)],
             plain=False,
@@ -144,7 +151,14 @@ class Table:
         numbers = None if self.numbers is None else np.append(self.numbers, np.nan)[places]
         lines = self.lines[np.broadcast_to(rows, places.shape)]
         return replace(
-            self, columns=columns, lines=lines[:, 0], text=text, numbers=numbers, plain=False, cell_lines=lines
+            self,
+            columns=columns,
+            lines=lines[:, 0],
+            text=text,
+            numbers=numbers,
+            plain=False,
+            cell_lines=lines,
+            kept_from=None,
         )
 
     def without_empties(self) -> "Table":
