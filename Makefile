@@ -6,6 +6,7 @@ BIN := .venv/bin
 demo: setup
 	$(BIN)/mixreport report --study examples/wisconsin.toml -o out/wisconsin
 	$(BIN)/mixreport report --study examples/synthetic_hd.toml -o out/synthetic_hd
+	$(BIN)/mixreport report --study examples/synthetic_visits.toml -o out/synthetic_visits
 	$(BIN)/mixreport report --study examples/synthetic_pilot.toml -o out/synthetic_pilot
 	$(BIN)/mixreport apply out/synthetic_pilot examples/synthetic_survey.csv --by 'age=1-9,10-19,20-39,40+' \
 		--weights weight --clusters village --design-strata region -o out/synthetic_survey

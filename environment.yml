@@ -9,6 +9,9 @@ dependencies:
   - pip
   - r-base=4.5
   - r-mixtools
+  - r-nlme
+  - r-flexmix
+  - r-mvtnorm
   - rpy2
   - pango
   - fonts-conda-ecosystem

@@ -13,7 +13,6 @@ from scipy import stats
 from synthetic import genes, groups_at, normal_mixture
 
 import mixreport
-from mixreport.assess.mending import diagnose, mended
 from mixreport.assess.scale import blind_fits, choose_family
 from mixreport.assess.unlabelled import smoothed, weigh_evidence
 from mixreport.assess.verdict import judge
@@ -23,6 +22,7 @@ from mixreport.core.sample import Sample
 from mixreport.estimators.likelihood.labelled import fit_labelled
 from mixreport.inference import disparity, recovery
 from mixreport.inference.bootstrap import Refits
+from mixreport.scores.mending import diagnose, mended
 
 SINGLE_GROUPS = {
     "normal": stats.norm(),

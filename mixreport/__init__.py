@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from mixreport.fitting import fit_many as fit_many
     from mixreport.inference.bootstrap import bootstrap as bootstrap
     from mixreport.rbridge.session import RSession as RSession
+    from mixreport.trajectories import fit_trajectories as fit_trajectories
 
 __version__ = "0.1.0"
 
@@ -34,6 +35,7 @@ _HOMES = {
     "core.fit": ("Fit",),
     "core.separation": ("disparity_index", "hosmer_h", "nityasuddhi_d"),
     "fitting": ("fit", "fit_many"),
+    "trajectories": ("fit_trajectories",),
     "rbridge.session": ("RSession",),
 }
 __all__ = ["InputError", "MixreportWarning", "SetupError"]

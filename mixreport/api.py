@@ -3,7 +3,7 @@
 import html
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,7 +16,7 @@ from mixreport.errors import InputError, MixreportWarning, SetupError
 from mixreport.rbridge.session import RFailed, RSession
 from mixreport.read.observations.reader import Observations, read_observations
 from mixreport.read.tables.formats import from_arrow
-from mixreport.read.tables.inputs import Data, open_inputs
+from mixreport.read.tables.inputs import Data, Inputs, open_inputs
 from mixreport.report import tables
 from mixreport.report.html import render_html
 from mixreport.report.output import write_document
@@ -26,7 +26,7 @@ from mixreport.spec import ApplySpec, PlanSpec, Reading, ScreenSpec, SimulationS
 from mixreport.studies.apply import run_apply
 from mixreport.studies.compare import Comparison, compare, values_to_compare
 from mixreport.studies.feasibility import run_report
-from mixreport.studies.pilots import as_pilot_report, chosen_scores, pilot_settings
+from mixreport.studies.pilots import as_pilot_report, chosen_pilots, needed_by, with_pilots_visits
 from mixreport.studies.plan import run_plan
 from mixreport.studies.provenance import Progress
 from mixreport.studies.screen import run_screen
@@ -82,6 +82,11 @@ class Analysis(Outcome[Report]):
         """A row per marker, stratum, method and parameter, as in estimates.csv."""
         return tables.estimates(self.results)
 
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """The DI of one visit at each time, as in curves.csv."""
+        return tables.curves(self.results)
+
 
 @dataclass(eq=False, repr=False)
 class Applied(Outcome[Application]):
@@ -120,7 +125,7 @@ class SamplePlan(Outcome[Plan]):
     @property
     def n(self) -> int | None:
         """The subjects needed, or None if no practical number is enough."""
-        return self.results.curves[0].needed
+        return self.results.curves[0].needed if self.results.curves else None
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -159,11 +164,12 @@ def _labels_setting(metadata: Any) -> Path | None:
     return Path("data frame") if isinstance(sheet, pd.DataFrame) else sheet
 
 
-def _read(data: Any, metadata: Any, spec: Reading, needed: Sequence[str] = ()) -> Observations:
-    sheet = spec.metadata if metadata is None else _as_data(metadata)
-    # A pilot's markers need not be columns, so their names cannot choose among a file's tables.
-    opening = spec.model_copy(update={"markers": ()}) if needed else spec
-    return read_observations(open_inputs(_as_data(data), sheet, opening), spec, needed)
+def _open(data: Any, metadata: Any, spec: Reading) -> Inputs:
+    return open_inputs(_as_data(data), spec.metadata if metadata is None else _as_data(metadata), spec)
+
+
+def _read(data: Any, metadata: Any, spec: Reading) -> Observations:
+    return read_observations(_open(data, metadata, spec), spec)
 
 
 def analyze(
@@ -232,13 +238,17 @@ def apply(
         raise InputError(f"The pilot comes first: an Analysis or the path of its results, not {type(pilot).__name__}.")
     source = None if isinstance(pilot, Outcome) else stored_file(Path(pilot).expanduser())
     report = as_pilot_report(pilot.results if isinstance(pilot, Outcome) else load_results(Path(pilot).expanduser()))
-    spec = validated(ApplySpec, pilot_settings(report, settings) | {"metadata": _labels_setting(metadata)})
-    scores = chosen_scores(report, spec.markers)
+    spec = validated(ApplySpec, settings | {"metadata": _labels_setting(metadata)})
+    pilots = chosen_pilots(report, spec.markers)
     progress("Reading", 0, 1)
-    observations = _read(
-        frame_or_path, metadata, spec, list(dict.fromkeys(name for each in scores for name in each.markers))
+    # A pilot's markers need not be columns, so the reader must not look for their names.
+    inputs = _open(frame_or_path, metadata, spec.model_copy(update={"markers": ()}))
+    spec, needed = (
+        with_pilots_visits(spec, report, inputs.data),
+        needed_by(each for own in pilots.values() for each in own),
     )
-    document, files, notices, subjects = run_apply(report, scores, observations, spec, progress)
+    observations = read_observations(inputs, spec.model_copy(update={"markers": ()}), needed)
+    document, files, notices, subjects = run_apply(report, pilots, observations, spec, progress)
     return Applied(document, files, notices, _paths(frame_or_path, spec.metadata, source), make_subjects=subjects)
 
 

@@ -9,6 +9,8 @@ ROWS = 5_000_000
 COLUMNS = 100_000
 CELLS = 100_000_000
 ASSESSMENTS = 400  # markers times strata
+COMBINED = 50  # markers in a named set
+ADJUSTERS = 8
 TALLIES = 5000  # the same, in a new cohort
 
 

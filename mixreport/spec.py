@@ -17,6 +17,8 @@ from mixreport.errors import InputError, suggest
 
 Model = TypeVar("Model", bound=BaseModel)
 
+AUTO, COMBINED = "auto", "combined"
+
 
 def decode(raw: bytes) -> str:
     """Text as UTF-8, UTF-16 or Windows saved it."""
@@ -44,8 +46,30 @@ def _pairs(value: Any) -> Any:
         return value
     pairs = [legible(str(item)).rpartition("=") for item in _listed(value)]
     if not all(name for name, _, _ in pairs):
-        raise ValueError("write it as MARKER=VALUE")
+        raise ValueError("write it as NAME=VALUE")
     return {name.strip(): setting.strip() for name, _, setting in pairs}
+
+
+def _sets(value: Any) -> Any:
+    """Flags give "auto" or NAME=A,B,C. A plain list of markers is one set."""
+    if isinstance(value, Mapping):
+        return {name: part.split(",") if isinstance(part, str) else part for name, part in value.items()}
+    entries = [legible(str(each)).strip() for each in _listed(value)]
+    if len(entries) > 1 and not any("=" in each or "," in each or each == AUTO for each in entries):
+        return {COMBINED: entries}
+    sets = [
+        (name.strip() or COMBINED, parts.split(",")) for name, _, parts in (each.rpartition("=") for each in entries)
+    ]
+    if len(dict(sets)) < len(sets):
+        raise ValueError("give each set a name of its own, as in 'NAME=A,B,C'")
+    return dict(sets)
+
+
+def _whole_sets(sets: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    sets = {name: tuple(filter(None, map(str.strip, parts))) for name, parts in sets.items()}
+    if not all(sets.values()):
+        raise ValueError("write auto, or NAME=A,B,C")
+    return sets
 
 
 def _family(name: str) -> str:
@@ -70,6 +94,7 @@ Text = Annotated[str, BeforeValidator(_text), Field(max_length=5000)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
 NumberByMarker = Annotated[dict[str, float], BeforeValidator(_pairs)]
 TextByMarker = Annotated[dict[str, Text], BeforeValidator(_pairs)]
+Sets = Annotated[dict[str, Texts], BeforeValidator(_sets), AfterValidator(_whole_sets)]
 Methods = Annotated[tuple[Annotated[str, AfterValidator(_method)], ...], BeforeValidator(_listed)]
 Sizes = Annotated[tuple[Annotated[int, Field(ge=10, le=1_000_000)], ...], BeforeValidator(_listed)]
 Positive = Annotated[float, Field(gt=0)]
@@ -128,7 +153,15 @@ class Reading(Request):
         """The columns that say whose a row is, and when. A window or a condition stands for its column."""
         rules = [*getattr(self, "by", ()), *self.where]
         ruled = [name.strip(" `'\"") for rule in rules for name in (rule, re.split("[<>=!]", rule)[0])]
-        named = (self.id, self.group, self.time, self.analyte, *getattr(self, "covariates", ()), *ruled)
+        named = (
+            self.id,
+            self.group,
+            self.time,
+            self.analyte,
+            *getattr(self, "covariates", ()),
+            *getattr(self, "adjust", ()),
+            *ruled,
+        )
         return list(dict.fromkeys(filter(None, named)))
 
     @model_validator(mode="after")
@@ -145,6 +178,16 @@ class Reading(Request):
 class Stratified(Reading):
     by: Texts = setting((), "Strata: a column's levels, or windows as in 'age=40-42,50-52'. Repeat to cross.", "COL")
     export_data: bool = setting(False, "Write the values as analysed, a row per subject.")
+    visit_times: NumberByMarker = setting(
+        {}, "The time of a visit that has a name. Repeats.", "VISIT=TIME", "--visit-time"
+    )
+    until: float | None = setting(None, "Keep the visits up to this time; for dates, years from the first.", "TIME")
+
+    @model_validator(mode="after")
+    def _timed(self) -> Self:
+        if (self.visit_times or self.until is not None) and self.time is None:
+            raise ValueError("--until and --visit-times need --time")
+        return self
 
 
 class Spec(Stratified):
@@ -154,6 +197,16 @@ class Spec(Stratified):
     data: Path | None = None
     separate_strata: bool = setting(False, "Without known cases, fit each stratum by itself.")
     covariates: Texts = setting((), "A column to compare between the groups. Repeats.", "COL", "--covariate")
+    combine: Sets = setting({}, "auto, or a set of markers as 'NAME=A,B,C', to make one score. Repeats.", "SET")
+    ratio: Texts = setting((), "One marker over another. Repeats.", "A/B")
+    adjust: Texts = setting(
+        (), "Add each marker relative to controls of the same age, sex or the like. Repeats.", "COL"
+    )
+    factor: Texts = setting((), "A column of --adjust or --covariates whose numbers are codes for levels.", "COL")
+    trajectory: bool = setting(False, "Add each marker's whole series of visits. Needs --id and --time.")
+    spacing: Positive | None = setting(None, "The time between planned visits. Default: the study's.", "TIME")
+    first_visit: float | None = setting(None, "The time of the first planned visit. Default: the study's.", "TIME")
+    subject_lines: bool = setting(False, "Draw some subjects' own series. The results then hold their values.")
     family: Annotated[str, AfterValidator(lambda name: name if name == "auto" else _family(name))] = setting(
         "auto", "The groups' distribution, such as normal, lognormal or weibull.", "NAME"
     )
@@ -180,10 +233,18 @@ class Spec(Stratified):
     def _consistent_report(self) -> Self:
         if self.family != "auto" and self.transform not in ("auto", "log" if self.family == "lognormal" else "none"):
             raise ValueError(f"--transform {self.transform} contradicts --family {self.family}; give one of them")
+        if stray := {name.casefold() for name in self.factor} - {
+            name.casefold() for name in self.adjust + self.covariates
+        }:
+            raise ValueError(f"--factor {stray.pop()!r} must also be given to --adjust or --covariates")
+        if self.trajectory and not (self.id and self.time):
+            raise ValueError("--trajectory needs --id and --time")
+        if not self.trajectory and (self.spacing or self.first_visit is not None or self.subject_lines):
+            raise ValueError("--spacing, --first-visit and --subject-lines need --trajectory")
         if self.require_r and not self.r_check:
             raise ValueError("--require-r contradicts --no-r-check")
-        if not self.case and (self.control or not self.group) and (self.prevalence or self.covariates):
-            raise ValueError("--prevalence and --covariates need known groups: add --group and --case")
+        if not self.case and (self.control or not self.group) and (self.prevalence or self.covariates or self.combine):
+            raise ValueError("--prevalence, --covariates and --combine need known groups: add --group and --case")
         return self
 
 

@@ -55,12 +55,28 @@ COUNTING_AUC = 0.65  # with less, a drift of the assay that no test can see move
 USABLE_AUC = 0.80  # the range in which the share's error was measured on real studies
 USABLE_MARGIN = 0.15  # the share is then within 0.10 in four cohorts of five
 TYPICAL_COHORT = 500  # the size for which a pilot's report gives the margin
+TYPICAL_SHARE = (
+    0.5  # and the share, unless a prevalence is given: a pilot's own mix of cases says nothing of a cohort's
+)
+USELESS_WIDTH = 0.9  # an interval for a share that is so wide says nothing
+MANY_MISSING = 0.2  # enough to bend a share, if the reason is tied to the value
 MISFIT_P = 0.01  # strict, as several markers and strata are tried
 STUDY_VARIANCE = 2  # no two real studies draw on quite the same people, so the test doubles the pilot's variance
 SHIFT_LENIENCE = 20  # a misfit that a shift explains is the usual and harmful one, and needs less evidence
 SHIFT_GAIN = 3  # in the test's statistic; set with the lenience, for under 5% false alarms in small real studies
 UNIT_FACTOR = 1.5  # a smaller factor is a drift of the assay, and a larger one more likely another unit
 MISFIT_SHARE = 0.05  # a smaller misfit is within the error of most pilots, however sure large samples are of it
+
+# Scores that are learned.
+FOLDS = 10  # each fold's recipe then has nine tenths of the subjects, and is nearly as good as the final one
+CROSS_FIT_ERROR = 1.5  # each subject both trains and tests, which about doubles the variance of an AUC near chance
+MOST_COMBINED = 5  # on real studies, five markers did as well as all
+AS_GOOD_AUC = 0.003  # fewer markers do about as well if they lose no more, nor over a twentieth of what is left to gain
+UNEVEN_GAP = 0.25  # filling in more of one group than of the other narrows its spread enough to show in DI
+OUTSIDE_SHARE = 0.05  # so few subjects lie beyond the controls' range by chance
+FOLLOW_UP_AUC = 0.60  # visits that tell the groups apart less well than this add little to any score
+OTHER_FOLLOW_UP = 1.3  # with so many times more or fewer visits, a score spreads otherwise than in the pilot
+MOST_UNSCORED = 0.2  # with more people left out, a share is no longer the cohort's
 
 # A negative panel, and strata without labels.
 PANEL_P = 0.01  # as for two groups without labels

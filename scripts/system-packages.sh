@@ -9,7 +9,7 @@ has_library() { "$PYTHON" -c "import ctypes.util, sys; sys.exit(not ctypes.util.
 installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
 
 if command -v apt-get >/dev/null; then
-    wanted="r-base-dev r-cran-mixtools libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 fonts-dejavu-core libffi-dev libtirpc-dev"
+    wanted="r-base-dev r-cran-mixtools r-cran-nlme r-cran-flexmix r-cran-mvtnorm libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 fonts-dejavu-core libffi-dev libtirpc-dev"
     [ "${1:-}" != tests ] || wanted="$wanted r-cran-mclust r-cran-survival r-cran-proc r-cran-survey r-cran-reticulate poppler-utils"
     "$PYTHON" -c "import ensurepip" 2>/dev/null || wanted="$wanted python3-venv"
     "$PYTHON" -c "import os, sys, sysconfig; sys.exit(not os.path.exists(sysconfig.get_path('include') + '/Python.h'))" || wanted="$wanted python3-dev"
@@ -29,7 +29,7 @@ fi
 if ! command -v Rscript >/dev/null; then
     echo "Missing: R (https://www.r-project.org, or brew install r). Reports will say 'not cross-checked'."
 else
-    for package in mixtools ${1:+mclust survival pROC survey reticulate}; do
+    for package in mixtools nlme flexmix mvtnorm ${1:+mclust survival pROC survey reticulate}; do
         r_has "$package" || echo "Missing: the R package $package. In R, run install.packages(\"$package\")."
     done
 fi

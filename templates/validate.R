@@ -18,11 +18,12 @@ assessments <- list(
 {% include "r/helpers.R" %}
 summarise <- function(controls, cases) c(mean(controls), mean(cases), sd(controls), sd(cases))
 # 1 minus the shared area, integrated in pieces so that no narrow curve is stepped over.
-disparity <- function(g) {
+disparity <- function(g, gumbel = FALSE) {
   if (!all(is.finite(g)) || any(g[3:4] <= 0)) return(NA)
   g <- c(0, g[2] - g[1], g[3:4]) / g[3]
-  ends <- sort(unique(signif(g[1:2] + outer(g[3:4], -9:9), 10)))
-  shared <- function(x) pmin(dnorm(x, g[1], g[3]), dnorm(x, g[2], g[4]))
+  ends <- sort(unique(signif(g[1:2] + outer(g[3:4], c(-40, -20, -9:9)), 10)))
+  density <- function(z) if (gumbel) exp(z - exp(z)) else dnorm(z)
+  shared <- function(x) pmin(density((x - g[1]) / g[3]) / g[3], density((x - g[2]) / g[4]) / g[4])
   1 - sum(mapply(function(a, b) integrate(shared, a, b, rel.tol = 1e-9, stop.on.error = FALSE)$value, head(ends, -1), ends[-1]))
 }
 run_em <- function(x, ...) tryCatch({
@@ -72,50 +73,82 @@ check_anchored <- function(p, x, sides, panel) {
   fit <- run_optim(ours, x, sides, p$family == "weibull", panel)
   check(paste("anchored", c("share", "mean 1", "mean 2", "SD 1", "SD 2")), ours, fit[1:5], 0.002 * c(0.5, ours[4:5], ours[4:5]))
 }
-check_stratum <- function(p, s, x, sides, used) {
+check_stratum <- function(p, s, x, sides) {
   fit <- on_axis(p, if (is.null(p[["anchored"]])) p$em else p$anchored)
-  own <- used & rows_where(s[["rows"]])
+  own <- subjects_where(s[["rows"]]) & !is.na(x) & !(if (length(control_rows)) rows_where(control_rows) else FALSE)
   loglik <- function(share) mixture_loglik(c(share, fit[-1]), x[own], sides[own], p$family == "weibull")
   check(paste("share,", encodeString(s$name)), s$share, optimize(loglik, 0:1, maximum = TRUE, tol = 1e-7)$maximum, 1e-3)
 }
 
 {% include "r/data.R" %}
 # ---- The checks ----
-# The range of values that is left without the `outer` lowest and highest distinct ones.
-inner <- function(x, outer) {
-  distinct <- sort(unique(x))
-  c(distinct[1 + outer[1]], distinct[length(distinct) - outer[2]])
+# The model's coefficients and SD, by lm or, with limits, by survreg.
+regress <- function(terms, x, sides, dist = "gaussian") {
+  if (all(sides == 0) && dist == "gaussian") return(with(list(fit = lm(x ~ terms - 1)), c(coef(fit), summary(fit)$sigma)))
+  limits <- survival::Surv(ifelse(sides < 0, NA, x), ifelse(sides > 0, NA, x), type = "interval2")
+  fit <- survival::survreg(limits ~ terms - 1, dist = dist, control = list(maxiter = 200, rel.tolerance = 1e-11))
+  c(coef(fit), fit$scale)
+}
+check_adjustment <- function(p, judged, usual) {
+  adjustment <- p$score$adjustment
+  base <- plain_score(p, p$score$base, judged)
+  terms <- terms_of(p, adjustment)
+  usual <- usual & !is.na(base$x) & complete.cases(terms)
+  x <- on_scale(base$x[usual], adjustment)
+  terms <- terms[usual, , drop = FALSE]
+  ours <- c(adjustment$coefficients, adjustment$sd)
+  second <- p$score[["second"]]
+  if (qr(terms)$rank < ncol(terms)) return(skip("the coefficients, as the covariates repeat each other"))
+  if (is.null(second)) {
+    theirs <- regress(terms, x, base$sides[usual])
+  } else {
+    if (any(base$sides[usual] != 0)) return(skip("the mixture of regressions, as regmixEM takes no limits"))
+    capture.output(fit <- regmixEM(x, terms[, -1], c(1 - second$weight, second$weight), cbind(adjustment$coefficients, second$coefficients), c(adjustment$sd, second$sd)))
+    theirs <- c(fit$beta[, 1], fit$sigma[1])
+  }
+  check(c(paste("coefficient", seq_len(ncol(terms))), "SD about them"), ours, theirs, 0.002 * adjustment$sd / c(sqrt(colMeans(terms^2)), 1))
+}
+# Each group's location and scale: its mean and SD, or by maximum likelihood.
+fit_groups <- function(x, sides, controls, cases, gumbel = FALSE) {
+  if (!gumbel && all(sides[controls | cases] == 0)) return(summarise(x[controls], x[cases]))
+  fits <- sapply(list(controls, cases), function(own) {
+    fit <- regress(matrix(1, sum(own)), x[own], sides[own], if (gumbel) "extreme" else "gaussian")
+    fit * c(1, if (!gumbel && all(sides[own] == 0)) sqrt(1 - 1 / sum(own)) else 1)
+  })
+  c(t(fits))
 }
 check_marker <- function(p) {
   if (!is.null(p[["skip"]])) return(skip(p$skip))
-  raw <- number(p$column)
-  used <- rows_where(p[["rows"]]) & !is.na(raw)
-  if (labelled) used <- used & (rows_where(control_rows) | rows_where(case_rows))
+  used <- subjects_where(p[["rows"]])
+  controls <- used & if (length(control_rows)) rows_where(control_rows) else FALSE
+  cases <- used & if (labelled) rows_where(case_rows) else FALSE
+  if (labelled) used <- controls | cases
+  if (p$score$kind == "adjusted") check_adjustment(p, used, if (length(control_rows)) controls else used)
   # As in the report: strays are left out, a pile at a limit is censored, and for logs a zero is the lowest positive value.
-  kept <- inner(raw[used], p$strays)
-  used <- used & raw >= kept[1] & raw <= kept[2]
-  limits <- inner(raw[used], p$piled)
-  sides <- (raw > limits[2]) - (raw < limits[1])
-  x <- pmin(pmax(raw, limits[1]), limits[2])
-  if (p$family != "normal") x <- log(pmax(x, min(x[used & x > 0])))
+  values <- unseen_score(p, used, controls, cases)
+  recorded <- mend(values, used, c(p$strays, 0, 0))
+  values <- mend(values, used, c(p$strays, p$piled))
+  x <- values$x
+  sides <- values$sides
+  used <- used & !is.na(x)
+  if (p$family != "normal") x <- log(ifelse(x > 0, x, min(x[used & x > 0])))
   if (labelled) {
-    controls <- used & rows_where(control_rows)
-    cases <- used & rows_where(case_rows)
+    controls <- used & controls
+    cases <- used & cases
     check(c("n controls", "n cases"), p[["n"]], c(sum(controls), sum(cases)), 0)
-    check("DI, raw", p$di_raw, disparity(summarise(raw[controls], raw[cases])), 1e-6)
-    if (p$family == "weibull" || any(p$piled > 0)) {
-      skip("the groups' estimates, which are by maximum likelihood")
-    } else {
-      groups <- summarise(x[controls], x[cases])
-      check(c("mean controls", "mean cases", "SD controls", "SD cases"), p$groups, groups, 1e-8 * groups[3:4] + 1e-13 * abs(groups))
-      check("DI", p[["di"]], disparity(groups), 1e-6)
-    }
+    gumbel <- p$family == "weibull"
+    exact <- !gumbel && all(sides[used] == 0)
+    if (!is.null(p[["di_raw"]])) check("DI, raw", p$di_raw, disparity(fit_groups(recorded$x, recorded$sides, controls, cases)), if (exact) 1e-6 else 1e-4)
+    groups <- fit_groups(x, sides, controls, cases, gumbel)
+    ours <- on_axis(p, c(NA, p$groups))[-1]
+    check(c("mean controls", "mean cases", "SD controls", "SD cases"), ours, groups, (if (exact) 1e-8 else 1e-4) * groups[3:4] + 1e-13 * abs(groups))
+    check("DI", p[["di"]], disparity(groups, gumbel), if (exact) 1e-6 else 1e-4)
   } else {
-    panel <- used & if (length(control_rows)) rows_where(control_rows) else FALSE
+    panel <- used & controls
     used <- used & !panel
     check("n", p[["n"]], sum(used), 0)
     if (!is.null(p[["anchored"]])) check_anchored(p, x[used | panel], sides[used | panel], panel[used | panel])
-    for (s in p[["strata"]]) check_stratum(p, s, x, sides, used)
+    for (s in p[["strata"]]) check_stratum(p, s, x, sides)
   }
   if (is.null(p[["em"]])) skip("EM, for which the report has no estimate") else check_em(p, x[used], sides[used])
 }

@@ -3,6 +3,7 @@
 # Usage: Rscript validate.R DATA        Exit status: 0 if every check passes, 1 if not, 2 for bad usage.
 
 # ---- What the report says ----
+everyone <- {{ (everyone or []) | r_literal }}
 design_columns <- {{ doc.replay.design | r_literal }}
 # A curve is the log likelihood ratio at its knots, and the controls' share at each.
 curves <- list(
@@ -23,8 +24,8 @@ log_ratios <- function(curve, x, sides) {
   along <- function(heights, at) approx(curve$knots, heights, at, rule = 2)$y
   found <- along(curve$log_ratios, x)
   # A censored value counts by all that it could be.
-  for (side in intersect(c("left", "right"), sides)) {
-    beyond <- function(shares) along((if (side == "left") cumsum(shares) else rev(cumsum(rev(shares)))) - shares / 2, x[sides == side])
+  for (side in intersect(c(-1, 1), sides)) {
+    beyond <- function(shares) along((if (side < 0) cumsum(shares) else rev(cumsum(rev(shares)))) - shares / 2, x[sides == side])
     found[sides == side] <- log(beyond(curve$controls * exp(curve$log_ratios)) / beyond(curve$controls))
   }
   found
@@ -34,7 +35,7 @@ log_ratios <- function(curve, x, sides) {
 # ---- The checks ----
 design_column <- function(role, otherwise) {
   place <- design_columns[[role]]
-  if (is.null(place)) otherwise else data[[if (place < 0) ncol(data) + 1 + place else place]]
+  if (is.null(place)) otherwise else data[[place]]
 }
 weights <- suppressWarnings(as.numeric(design_column("weights", rep(1, nrow(data)))))
 survey <- NULL
@@ -46,11 +47,10 @@ if (length(design_columns) && requireNamespace("survey", quietly = TRUE)) {
 
 # Each subject's part in the share, which is their mean; NA for everyone else.
 parts_of <- function(p) {
-  x <- number(p$column)
-  used <- rows_where(p[["rows"]]) & !is.na(x) & !(x %in% p[["strays"]]) & !is.na(weights) & weights > 0
-  marks <- match(paste(sub("^'", "", names(data)[p$column]), "censored"), sub("^'", "", names(data)))
-  sides <- if (source_kind == "export" && !is.na(marks)) data[[marks]][used] else rep("", sum(used))
-  scores <- plogis(log_ratios(curves[[p$curve]], x[used], sides) + p$tilt)
+  weighted <- !is.na(weights) & weights > 0
+  values <- score_of(p, subjects_where(everyone) & weighted)
+  used <- subjects_where(p[["rows"]]) & weighted & !is.na(values$x) & !(values$x %in% p[["strays"]])
+  scores <- plogis(log_ratios(curves[[p$curve]], values$x[used], values$sides[used]) + p$tilt)
   replace(rep(NA, nrow(data)), used, (scores - p$means[1]) / diff(p$means))
 }
 check_marker <- function(p) {
@@ -61,6 +61,7 @@ check_marker <- function(p) {
   share <- weighted.mean(sapply(strata, mean_of), sapply(strata, function(each) sum(weights[!is.na(each)])))
   check(c("n", "share"), c(p[["n"]], p$share), c(sum(!is.na(parts)), share), c(0, 1e-8))
   if (!length(design_columns)) return(check("SE, cohort", p$se, sd(parts, na.rm = TRUE) / sqrt(p[["n"]]), 1e-8))
+  if (isTRUE(p[["alone"]])) return(skip("the standard error, as there is a single cluster"))
   if (is.null(survey)) return(skip("the survey's standard error, as the R package survey is missing"))
   found <- suppressWarnings(survey::svymean(parts[survey$variables$row], survey, na.rm = TRUE))
   if (is.null(p[["strata"]])) check("share, survey", p$share, min(max(coef(found), 0), 1), 1e-8)

@@ -21,9 +21,13 @@ def _missing(need):
     except (SetupError, RFailed) as error:
         return str(error)
     loads = (
-        rscript('for (p in c("mclust", "survival", "pROC", "survey")) loadNamespace(p)', check=False).returncode == 0
+        rscript(
+            'for (p in c("mclust", "survival", "pROC", "survey", "nlme", "flexmix", "mvtnorm")) loadNamespace(p)',
+            check=False,
+        ).returncode
+        == 0
     )
-    return None if loads else "mclust, survival, pROC or survey is missing"
+    return None if loads else "an R package that the tests need is missing"
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -10,20 +10,11 @@ from mixreport.core.adequacy import FEWEST_FOR_SPREAD, FEWEST_VALUES
 from mixreport.estimators.likelihood.labelled import fit_labelled
 from mixreport.estimators.likelihood.regression import regress
 from mixreport.findings import Finding
-from mixreport.read.observations.reader import Covariate, Observations
+from mixreport.read.observations.reader import Covariate
 from mixreport.results.documents import Balance
-from mixreport.scores.subjects import Subjects
+from mixreport.results.recipes import Adjuster
+from mixreport.scores.basis import best_shape, design_of
 from mixreport.thresholds import FEWEST_NAMED, MOST_CODED_LEVELS
-
-
-def by_subject(observations: Observations, subjects: Subjects) -> list[Covariate]:
-    def values(covariate: Covariate) -> Array:
-        if covariate.levels is not None:
-            return covariate.values[subjects.rows]
-        covariate.column.checked_values(subjects.visits)
-        return subjects.gather(covariate.values, np.zeros(len(covariate.values), np.int8))[0]
-
-    return [replace(each, values=values(each)) for each in observations.covariates]
 
 
 @np.errstate(invalid="ignore", divide="ignore")
@@ -60,24 +51,28 @@ def balance(covariate: Covariate, labels: Array, stratum: str) -> Balance:
     )
 
 
-def _terms(covariate: Covariate, values: Array, positions: Array, groups: Array) -> Array:
-    """A line in a number, or a term for each level. Whole numbers may be codes for levels, such as sites."""
-    distinct, line = np.unique(values), values[:, None] - values.mean()
+def _terms(covariate: Covariate, values: Array, positions: Array, sides: Array | None, cases: Array) -> Array:
+    """A curve in a number, or a term for each level. Whole numbers may be codes for levels, such as sites."""
+    (distinct, index), options = np.unique(values, return_inverse=True), []
     may_be_codes = (
         not (distinct % 1).any() and FEWEST_FOR_SPREAD * len(distinct) <= len(values) and len(distinct) <= 100
     )
-    if covariate.levels is None and not may_be_codes:
-        return line
-    by_level = 1.0 * (values[:, None] == distinct[1:])
-    if covariate.levels is not None or len(distinct) <= MOST_CODED_LEVELS:
-        return by_level
+    if covariate.levels is not None or may_be_codes:
+        options.append((Adjuster(name="", levels=list(map(str, distinct))), index.astype(float)))
+    if covariate.levels is None and not (may_be_codes and len(distinct) <= MOST_CODED_LEVELS):
+        options.append((Adjuster(name="", centre=values.mean()), values))
+    designs = [
+        design_of([each], coded[:, None], best_shape([each], coded[:, None], positions, sides, cases))
+        for each, coded in options
+    ]
 
-    def bic(terms: Array) -> float:
-        design = np.column_stack([groups, terms])
-        left = positions - design @ np.linalg.lstsq(design, positions)[0]
-        return len(left) * np.log(left @ left + 1e-300) + np.log(len(left)) * terms.shape[1]
+    def bic(design: Array) -> float:
+        return (
+            design.shape[1] * np.log(len(values))
+            - 2 * regress(np.column_stack([design, cases]), positions, None).loglik
+        )
 
-    return min(line, by_level, key=bic)
+    return min(designs, key=bic)[:, 1:]
 
 
 def adjusted_di(sample: Sample, family: Family, covariate: Covariate) -> tuple[float, float]:
@@ -87,11 +82,14 @@ def adjusted_di(sample: Sample, family: Family, covariate: Covariate) -> tuple[f
     if len(known) < FEWEST_VALUES:
         return np.nan, np.nan
     groups = np.column_stack([known.labels == CONTROL, known.labels == CASE])
-    terms = _terms(covariate, covariate.values[present], positions, groups)
+    terms = _terms(covariate, covariate.values[present], positions, known.sides, groups[:, 1:])
     # A covariate that all but equals the grouping takes the whole difference, not an arbitrary part of it.
     collinear = terms.size and matrix_rank(np.column_stack([groups, terms])) < 2 + matrix_rank(terms)
     base = np.ones((len(known), 1)) if collinear else groups
-    left = positions - terms @ regress(np.column_stack([base, terms]), positions, known.sides)[base.shape[1] :]
+    left = (
+        positions
+        - terms @ regress(np.column_stack([base, terms]), positions, known.sides).coefficients[base.shape[1] :]
+    )
     both = replace(known[None][[0, 0]], values=np.stack([known.values, family.from_axis(left)]))
     before, after = fit_labelled(both, family).mixture.disparity.tolist()
     return before, after if np.ptp(left) >= 1e-9 * np.ptp(positions) else 0.0

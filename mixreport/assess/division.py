@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixreport.assess.mending import positive
 from mixreport.core import NORMAL, Array, Fit, Mixture, Sample
 from mixreport.core.adequacy import SMALLEST_SHARE
 from mixreport.estimators.methods import fit_one
 from mixreport.findings import Finding
 from mixreport.results.assessment import Division
 from mixreport.results.records import Interval
+from mixreport.scores.mending import positive
 
 Transform = Callable[[Array], Array]
 # Powers that make a skewed marker's groups look normal, each with its inverse.
@@ -38,10 +38,10 @@ class OnScale(NamedTuple):
         )
 
 
-def _cutoff(mixtures: Mixture, upwards: bool) -> dict[str, Array]:
+def border(mixtures: Mixture, upwards: bool) -> Array:
     """Where component 2 takes over, coming from component 1, on the family's axis."""
     low, high, inside = mixtures.decision_interval()
-    return {"cutoff": mixtures.family.to_axis(np.where(low < high, np.where(inside == upwards, low, high), np.nan))}
+    return mixtures.family.to_axis(np.where(low < high, np.where(inside == upwards, low, high), np.nan))
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -50,9 +50,10 @@ def division_of(fitted: OnScale) -> Division:
     em, upwards = fitted.em, not fitted.em.mixture.out_of_order()
     (share, _, least, most), (cutoff, error) = (
         em.summary["weight"],
-        em.errors_of(lambda each: _cutoff(each, upwards))["cutoff"],
+        em.errors_of(lambda each: {"cutoff": border(each, upwards)})["cutoff"],
     )
     value, low, high = fitted.back(em.mixture.family.from_axis(cutoff + 1.96 * error * np.array([0, -1, 1]))).tolist()
+    low = max(low, 0) if em.sample.values.min() >= 0 and value >= 0 else low
     return Division(share=Interval(value=share, low=least, high=most), cutoff=Interval(value=value, low=low, high=high))
 
 
@@ -73,7 +74,7 @@ def envelope(estimate: Interval, parts: list[Interval]) -> Interval:
     return Interval(value=estimate.value, low=min(ends), high=max(ends)) if estimate.value is not None else estimate
 
 
-def spanning(own: Division, by_scale: dict[str, Division]) -> tuple[Division, list[Finding]]:
+def spanning(own: Division, by_scale: dict[str, Division], upwards: bool) -> tuple[Division, list[Finding]]:
     """The scale's own estimates within the envelope of all scales' intervals, and a caution if the scales disagree."""
     shares, cutoffs = [each.share for each in by_scale.values()], [each.cutoff for each in by_scale.values()]
     division, found = Division(share=envelope(own.share, shares), cutoff=envelope(own.cutoff, cutoffs)), list[Finding]()
@@ -81,5 +82,5 @@ def spanning(own: Division, by_scale: dict[str, Division]) -> tuple[Division, li
         low, high = np.array([mine.low, mine.high], float)
         if any(part.value is not None and not low <= part.value <= high for part in parts) and not found:
             values = {"shares": [part.value for part in shares], "cutoffs": [part.value for part in cutoffs]}
-            found.append(Finding.of("scale_matters", scales=list(by_scale), **values))
+            found.append(Finding.of("scale_matters", scales=list(by_scale), upwards=upwards, **values))
     return division, found

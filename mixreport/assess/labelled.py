@@ -10,7 +10,6 @@ from mixreport.assess.accuracy import accuracy_of
 from mixreport.assess.classifier import classifier_from
 from mixreport.assess.covariates import adjusted_di
 from mixreport.assess.estimates import as_estimate, blind_estimates, methods_for, on_scale
-from mixreport.assess.mending import for_family
 from mixreport.assess.pictures import picture
 from mixreport.assess.scale import choose_family
 from mixreport.assess.scored import Scored
@@ -25,6 +24,7 @@ from mixreport.inference import disparity, ranks, recovery
 from mixreport.inference.trials import own_trial
 from mixreport.results.assessment import Accuracy, Fitting, Labelled, NotAssessable, Separation
 from mixreport.results.records import Interval, Recovery
+from mixreport.scores.mending import for_family
 from mixreport.spec import Spec
 from mixreport.thresholds import DI_SHIFT, RELIABLE_RECOVERY, USEFUL_AUC
 
@@ -47,7 +47,11 @@ def _separation(
     indices = [
         index(mean1, sd1, mean2, sd2) if np.isfinite(moments).all() else None for index in (hosmer_h, nityasuddhi_d)
     ]
-    di, di_free, (auc, direction) = float(truth.disparity), ranks.free_di(*groups), ranks.auc(*groups)
+    di, di_free, (auc, direction) = (
+        float(truth.disparity),
+        ranks.free_di(*groups),
+        ranks.auc(groups[0], groups[1], scored.score.aimed),
+    )
     adjusted = {each.column.name: adjusted_di(sample, family, each) for each in scored.covariates}
     separation = Separation(
         di=interval,
@@ -87,6 +91,7 @@ def _facts(
         recovery=chances[0].value,
         predicted=chances[-1].value,
         recovered=recovered,
+        aimed_low=(found.auc.low or 0) if scored.score.aimed else 1,
         placed=min(accuracy.own_rates) if accuracy else np.nan,
     )
 
@@ -106,6 +111,7 @@ def assess_labelled(scored: Scored, fits: dict[str, Fit], spec: Spec) -> tuple[L
     family, scale_reason = choose_family(
         scored.sample, spec.fixed_family, fits, lambda each: resampled(each, share).recovery
     )
+    scale_reason = Finding("score_scale") if scored.score.signed else scale_reason
     sample = samples[family.name]
     known = Fit("labelled", sample, fit_labelled(sample[None], family, errors=True))
     if not known.converged:

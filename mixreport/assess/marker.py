@@ -7,7 +7,6 @@ import numpy as np
 from mixreport.assess import cautions
 from mixreport.assess.doubts import other_readings
 from mixreport.assess.labelled import assess_labelled
-from mixreport.assess.mending import for_family, positive, too_coarse
 from mixreport.assess.scale import blind_fits
 from mixreport.assess.scored import Scored
 from mixreport.assess.unlabelled import assess_unlabelled
@@ -15,6 +14,7 @@ from mixreport.core import FAMILIES, Fit, Mixture, Status
 from mixreport.core.adequacy import FEWEST_DISTINCT, FEWEST_FOR_SPREAD, FEWEST_VALUES, WIDEST_RANGE, failure
 from mixreport.findings import Finding
 from mixreport.results.assessment import Assessment, NotAssessable
+from mixreport.scores.mending import for_family, positive, too_coarse
 from mixreport.spec import Spec
 
 
@@ -28,6 +28,8 @@ class Assessed(NamedTuple):
 
 def _obstacle(scored: Scored, spec: Spec) -> Finding | None:
     sample, counts = scored.sample, scored.about.counts
+    if scored.obstacle:
+        return scored.obstacle
     if stops := [end.finding for end in scored.ends if end.action == "stop"]:
         return stops[0]
     if scored.labelled and min(counts.control, counts.case) < FEWEST_FOR_SPREAD:
@@ -49,6 +51,8 @@ def _obstacle(scored: Scored, spec: Spec) -> Finding | None:
 
 def assess(scored: Scored, spec: Spec, obstacle: Finding | None = None, start: Mixture | None = None) -> Assessed:
     """`start` is a further place for the blind fit of its family to climb from."""
+    if scored.score.signed:  # any logs were taken of its markers
+        spec = spec.model_copy(update={"family": "auto", "transform": "none"})
     assessed = _as_it_stands(scored, spec, obstacle, start)
     if assessed.assessment.verdict in ("borderline", "not_feasible") and not scored.trusted:
         for other, doubt in other_readings(scored, assessed.assessment):
@@ -60,7 +64,11 @@ def assess(scored: Scored, spec: Spec, obstacle: Finding | None = None, start: M
 def _as_it_stands(
     scored: Scored, spec: Spec, obstacle: Finding | None = None, start: Mixture | None = None
 ) -> Assessed:
-    about, sample, found = scored.about, scored.sample, [end.finding for end in scored.ends]
+    about, sample, found = (
+        scored.about,
+        scored.sample,
+        [*scored.learned.cautions, *(end.finding for end in scored.ends)],
+    )
     if reason := obstacle or _obstacle(scored, spec):
         return Assessed(
             NotAssessable(about=about, verdict="not_assessable", reason=reason, cautions=found), scored, None
@@ -77,6 +85,6 @@ def _as_it_stands(
         found += cautions.of_extremes(em.sample, em.mixture.family)
     if em is not None and em.mixture.family.logged and (raised := np.count_nonzero(sample.values <= 0)):
         found.append(Finding.of("raised_for_logs", count=raised))
-    if em is not None and spec.fixed_family is None and positive(sample) is None:
+    if em is not None and spec.fixed_family is None and not scored.score.derived and positive(sample) is None:
         found += cautions.of_blocked_logs(sample, about.marker)
     return Assessed(assessment.model_copy(update={"cautions": found}), scored, em)

@@ -5,11 +5,12 @@ import numpy as np
 from mixreport import thresholds as limit
 from mixreport.assess.accuracy import wilson
 from mixreport.assess.guidance import printed
-from mixreport.assess.scored import Scored
-from mixreport.core import LEFT, RIGHT
+from mixreport.assess.scored import Scored, count_labels
+from mixreport.core import LEFT, RIGHT, UNKNOWN
 from mixreport.core.adequacy import FEWEST_FOR_SPREAD, FEWEST_IN_GROUP
 from mixreport.findings import Finding
 from mixreport.inference import ranks, share
+from mixreport.inference.bootstrap import in_fixed_order
 from mixreport.inference.misfit import bins_of
 from mixreport.inference.ratio_curve import Learned, crossings, learn
 from mixreport.results.pilot import Pilot, PilotCutoff, WithPilot
@@ -41,7 +42,8 @@ def _unseen_auc(learned: Learned) -> Interval:
     steps = np.diff(learned.curve.log_ratios)
     one_way = (steps >= 0).all() or (steps <= 0).all()
     order = np.sign(steps.sum()) * np.indices(learned.unseen.shape)[1] if one_way else learned.unseen
-    area, direction = ranks.auc(*(np.sort(np.repeat(*each)) for each in zip(order, learned.counts, strict=True)))
+    controls, cases = (np.sort(np.repeat(*each)) for each in zip(order, learned.counts, strict=True))
+    area, direction = ranks.auc(controls, cases)
     value, low, high = np.array([area.value, area.low, area.high], float)
     return area if direction == "higher" else Interval(value=1 - value, low=1 - high, high=1 - low)
 
@@ -61,16 +63,26 @@ def _judge(auc: Interval, margin: float, smaller_group: int) -> tuple[WithPilot,
 
 def as_pilot(scored: Scored, prevalence: float | None) -> Pilot | None:
     """None if the groups are too small or too tied to learn from."""
-    about, counts, groups = scored.about, scored.about.counts, ranks.comparable(scored.recorded)
+    about, sample = scored.about, scored.recorded
+    if scored.learned.seen is not None:
+        sample = scored.learned.on_final_scale()
+        sample = sample[~np.isnan(sample.values) & (sample.labels != UNKNOWN)]
+        sample = sample[in_fixed_order(sample)].tidied()
+    counts, groups = count_labels(sample.labels), ranks.comparable(sample)
     if min(counts.control, counts.case) < FEWEST_FOR_SPREAD or (learned := learn(*groups)) is None:
         return None
-    moments, in_use = share.moments_of(learned), prevalence or counts.case / len(scored.sample)
-    margin, auc = share.margin(moments, counts, in_use, limit.TYPICAL_COHORT), _unseen_auc(learned)
+    moments, in_use = share.moments_of(learned), prevalence or limit.TYPICAL_SHARE
+    margin, auc = (
+        share.margin(moments, counts, in_use, limit.TYPICAL_COHORT),
+        ranks.auc(groups[0], groups[1], aimed=True)[0] if scored.score.aimed else _unseen_auc(learned),
+    )
     with_pilot, reason = _judge(auc, margin, min(counts.control, counts.case))
     alarms, found = (learned.counts * (learned.unseen > 0)).sum(axis=1) / learned.counts.sum(axis=1)
     sides = () if scored.sample.sides is None else scored.sample.sides
     return Pilot(
-        **{name: getattr(about, name) for name in ("marker", "label", "unit", "score", "stratum", "counts")},
+        **{name: getattr(about, name) for name in ("marker", "label", "unit", "stratum")},
+        counts=counts,
+        score=scored.score.model_dump(mode="json", exclude={"folds"}),
         curve=learned.curve,
         moments=moments,
         bins=bins_of(learned.curve, groups, (LEFT in sides, RIGHT in sides)),

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from mixreport.assess.mending import for_family
 from mixreport.core import FAMILIES, NORMAL, Array, Family, Fit, Mixture, Sample
 from mixreport.core.families import LOGNORMAL
 from mixreport.estimators.methods import fit_one
 from mixreport.findings import Finding
 from mixreport.results.records import Recovery
+from mixreport.scores.mending import for_family
 from mixreport.thresholds import BETTER_BIC, LESS_SKEW, RECOVERY_SLACK
 
 

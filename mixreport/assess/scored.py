@@ -5,15 +5,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mixreport.assess.mending import End, diagnose, mended
-from mixreport.core import CASE, CONTROL, LEFT, RIGHT, UNKNOWN, Array, Sample
+from mixreport.core import CASE, CONTROL, UNKNOWN, Array, Sample
+from mixreport.findings import Finding
 from mixreport.inference.bootstrap import in_fixed_order
 from mixreport.read.observations.markers import by_column
 from mixreport.read.observations.reader import Covariate, Observations
 from mixreport.results.assessment import About
 from mixreport.results.records import Counts
 from mixreport.scores import Score
+from mixreport.scores.mending import End, diagnose, mended
+from mixreport.scores.score import Learned, Unscorable
 from mixreport.scores.subjects import Subjects
+from mixreport.scores.visit import mends_of, outer_counts
 from mixreport.spec import Spec
 
 
@@ -23,10 +26,13 @@ class Scored:
 
     `sample` has those whom the verdict rests on, sorted by label and then value; `levels` and `covariates` are theirs.
     `recorded` is the same before a pile at one of its `ends` was censored. `trusted` is the user's --as-measured.
-    `strata` has the unlabelled subjects of each stratum, where all are fitted as one.
+    `strata` has the unlabelled subjects of each stratum, where all are fitted as one. `learned` has the values before
+    mending.
     """
 
     about: About
+    learned: Learned
+    obstacle: Finding | None
     labelled: bool
     trusted: bool
     everyone: Sample
@@ -36,6 +42,10 @@ class Scored:
     levels: Array
     covariates: list[Covariate]
     strata: dict[str, Sample] = field(default_factory=dict)
+
+    @property
+    def score(self) -> Score:
+        return self.learned.score
 
 
 def count_labels(labels: Array | None) -> Counts:
@@ -51,32 +61,52 @@ def apply_score(
     spec: Spec,
     strata: Iterable[Subjects] = (),
 ) -> Scored:
-    everyone, labelled = score.of(observations, subjects), observations.cohort.labelled
-    counted = np.asarray(everyone.labels != UNKNOWN) | (not labelled)
-    trusted = score.name in observations.as_measured
+    labelled, labels, obstacle = observations.cohort.labelled, observations.cohort.labels[subjects.rows], None
+    try:
+        learned = score.learned(observations, subjects, spec)
+    except Unscorable as error:
+        obstacle, strata = error.finding, ()
+        learned = Learned(score, Sample(np.full(len(labels), np.nan), np.zeros(len(labels), np.int8), labels))
+    score, everyone, counted = learned.score, learned.sample, (labels != UNKNOWN) | (not labelled)
+    trusted = score.derived or score.name in observations.as_measured
     ends = [] if trusted else diagnose(everyone[counted & ~np.isnan(everyone.values)], score.name)
     recorded, everyone = mended(everyone, ends, "leave out"), mended(everyone, ends, "leave out", "censor")
     present = ~np.isnan(everyone.values)
     places = np.flatnonzero(present & ((everyone.labels != UNKNOWN) == labelled))
     places = places[in_fixed_order(recorded[places])]
-    sample, outer = everyone[places].tidied(), {(end.action, end.side): end.distinct for end in ends}
+    sample, outer = everyone[places].tidied(), outer_counts(ends)
     about = About(
         marker=score.name,
-        label=by_column(observations.dataset, spec.names).get(score.name, score.name),
-        unit=by_column(observations.dataset, spec.units).get(score.name),
-        score=score.model_dump(),
+        label=score.label(by_column(observations.dataset, spec.names)),
+        unit=score.unit(by_column(observations.dataset, spec.units)),
+        score=score.model_dump(mode="json"),
         stratum=subjects.stratum.name,
         counts=count_labels(everyone[present].labels),
         missing=count_labels(everyone[~present].labels),
         censored=sample.censored,
         undeclared=sample.censored - recorded[places].censored,
-        strays=(outer.get(("leave out", LEFT), 0), outer.get(("leave out", RIGHT), 0)),
-        piled=(outer.get(("censor", LEFT), 0), outer.get(("censor", RIGHT), 0)),
+        strays=(outer[0], outer[1]),
+        piled=(outer[2], outer[3]),
+        mends={} if obstacle else mends_of(score, observations, subjects),
     )
     levels = observations.cohort.levels[subjects.rows[places]]
     theirs = [replace(each, values=each.values[places]) for each in covariates]
-    parts = {each.stratum.name: mended(score.of(observations, each), ends, "leave out", "censor") for each in strata}
+    parts = {
+        each.stratum.name: mended(score.of(observations, replace(each, within=subjects)), ends, "leave out", "censor")
+        for each in strata
+    }
     parts = {name: part[part.labels == UNKNOWN] for name, part in parts.items()}
     return Scored(
-        about, labelled, trusted, everyone.tidied(), sample, recorded[places].tidied(), ends, levels, theirs, parts
+        about,
+        learned,
+        obstacle,
+        labelled,
+        trusted,
+        everyone.tidied(),
+        sample,
+        recorded[places].tidied(),
+        ends,
+        levels,
+        theirs,
+        parts,
     )

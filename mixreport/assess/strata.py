@@ -25,7 +25,7 @@ def _even_odds(mixtures: Mixture, sample: Sample) -> Array:
     return np.clip(mixtures.weighted(0.5).posterior(sample.values, sample.sides), 1e-12, 1 - 1e-12)
 
 
-def _share_on(fitted: OnScale, sample: Sample) -> Interval:
+def share_on(fitted: OnScale, sample: Sample) -> Interval:
     """The likelihood's own interval, which holds at 0 and 1, widened by the error of the components."""
     points = fitted.placed(_thinned(sample))
     chances, scale = _even_odds(fitted.em.mixture, points), len(sample) / len(points)
@@ -70,7 +70,7 @@ def stratum_share(name: str, everyone: Sample, pooled: Sample, scales: list[OnSc
         return row.model_copy(
             update={"caution": Finding.of("small_cohort", size=len(sample), fewest=FEWEST_FOR_SPREAD)}
         )
-    shares = [_share_on(each, sample) for each in scales]
+    shares = [share_on(each, sample) for each in scales]
     if _distance(scales[0], pooled, sample, shares[0].value or 0) > STRATUM_MISFIT:
         return row.model_copy(update={"caution": Finding("stratum_differs")})
     return row.model_copy(update={"share": envelope(shares[0], shares)})

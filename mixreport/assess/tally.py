@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from mixreport.assess.mending import End, diagnose
 from mixreport.core import Array, Sample
 from mixreport.core.adequacy import FEWEST_FOR_SPREAD
 from mixreport.findings import Finding
@@ -15,6 +14,8 @@ from mixreport.inference.ratio_curve import crossings
 from mixreport.inference.survey import Draw
 from mixreport.results.pilot import Call, Count, Pilot, RatioCurve, Zone
 from mixreport.results.records import Interval
+from mixreport.scores.mending import End, diagnose
+from mixreport.thresholds import USELESS_WIDTH
 
 CALLS: tuple[Call, ...] = ("control", "equivocal", "case")
 
@@ -41,9 +42,28 @@ def codes_in(sample: Sample, curve: RatioCurve, marker: str) -> list[End]:
     """Codes for missing, beyond what the pilot saw. Other odd values do no harm to a curve that is level there."""
 
     def unseen(end: End) -> bool:
-        return not any(curve.knots[0] <= value <= curve.knots[-1] for value in end.finding.values["values"])
+        return not any(_inside(value, curve) for value in end.finding.values["values"])
 
     return [end for end in diagnose(sample, marker) if end.coded and unseen(end)]
+
+
+def _inside(value: float, curve: RatioCurve) -> bool:
+    return curve.knots[0] <= value <= curve.knots[-1]
+
+
+def _new_pile(sample: Sample, pilot: Pilot) -> Finding | None:
+    """An undeclared limit of this laboratory's, within the range that the pilot measured."""
+    for end in diagnose(sample, pilot.marker):
+        values = end.finding.values
+        if (
+            end.action != "leave out"
+            and values["values"][0] not in pilot.curve.knots
+            and _inside(end.next, pilot.curve)
+        ):
+            return Finding.of(
+                "piled_here", below=end.side < 0, **{key: values[key] for key in ("share", "values", "marker")}
+            )
+    return None
 
 
 def calls_at(probabilities: Array, certainty: float) -> Array:
@@ -71,26 +91,45 @@ def tally(pilot: Pilot, sample: Sample, draw: Draw | None, certainty: float) -> 
         return Tallied({}).refused("not_assessable", reason)
     if pilot.with_pilot == "no":
         return Tallied({}).refused("uninformative", pilot.reason)
-    if draw is not None and draw.freedom < 1:
-        return Tallied({}).refused("not_assessable", Finding("too_few_clusters"))
+    cautions = [pilot.reason] * (pilot.with_pilot == "rough")
+    if draw is not None and draw.freedom < 1:  # such as one village, which can still be counted for itself
+        draw, cautions = (
+            Draw(draw.weights, np.arange(len(sample)), np.zeros(len(sample), int)),
+            [*cautions, Finding("one_cluster")],
+        )
     weights = np.ones(len(sample)) if draw is None else draw.weights
     moment = share.estimate(pilot.curve, pilot.moments, pilot.counts, sample, weights)
     size, reach = (len(sample), 1.96) if draw is None else (draw.effective_size(moment.scores), draw.reach)
+    if size < FEWEST_FOR_SPREAD - 0.5:
+        return Tallied({}).refused("not_assessable", Finding.of("few_effective", size=size))
     spread, bins = misfit.Spread.of(sample.values, weights, size), misfit.seen_through_limits(pilot.bins, sample)
     fit = misfit.misfit(pilot.curve, bins, spread)
     tested = Tallied({"fit_p_value": fit.p_value, "misfit": fit.moved}, fit, spread)
     if fit.at():
-        return tested.refused("mismatch", misfit.likely_cause(pilot.curve, bins, spread, fit))
-    if moment.gap < share.LEAST_GAP:
-        return tested.refused("uninformative", Finding.of("hidden_by_limit", share=sample.censored / len(sample)))
+        return tested.refused(
+            "mismatch", _new_pile(sample, pilot) or misfit.likely_cause(pilot.curve, bins, spread, fit)
+        )
     interval = share.interval(moment.moments, pilot.counts, moment.share, size, reach)
     value, low, high = np.array([interval.value, interval.low, interval.high], float).tolist()
+    if moment.gap < share.LEAST_GAP or high - low >= USELESS_WIDTH:
+        hidden = sample.censored / len(sample)
+        return tested.refused(
+            "uninformative", Finding.of("hidden_by_limit", share=hidden) if hidden > 0.5 else Finding("too_wide")
+        )
     # An estimate of zero does not rule cases out, so it must not give every subject a probability of zero.
     assumed = float(np.clip(value, (high - low) / 8, 1 - (high - low) / 8))
     probabilities = share.probabilities(pilot.curve, sample, assumed)
     parts = (moment.scores - moment.moments.means[0]) / moment.gap
     of_pilot, of_cohort = share.variances(moment.moments, pilot.counts, value)[0], _variance_of_mean(parts, draw)
-    called = np.bincount(calls_at(probabilities, certainty), weights, len(CALLS)) / weights.sum()
+    calls = calls_at(probabilities, certainty)
+    if sample.sides is not None:
+        moved = calls != calls_at(share.probabilities(pilot.curve, Sample(sample.values), assumed), certainty)
+        cautions += (
+            [Finding.of("limit_in_zone", share=moved.mean(), call=CALLS[np.bincount(calls[moved]).argmax()])]
+            if moved.any()
+            else []
+        )
+    called = np.bincount(calls, weights, len(CALLS)) / weights.sum()
     count = Count(
         share=interval,
         se=float(np.sqrt(of_pilot + of_cohort)),
@@ -101,7 +140,7 @@ def tally(pilot: Pilot, sample: Sample, draw: Draw | None, certainty: float) -> 
         zones=_zones(pilot.curve, assumed, certainty),
     )
     checked = Finding("fit_unchecked" if np.isnan(fit.p_value) else "pilot_fits")
-    cautions = [pilot.reason] * (pilot.with_pilot == "rough") + [checked] * (checked.code == "fit_unchecked")
+    cautions += [checked] * (checked.code == "fit_unchecked")
     fields = tested.fields | {"status": "ok", "reason": checked, "cautions": cautions, "count": count}
     return tested._replace(fields=fields, probabilities=probabilities, parts=parts)
 

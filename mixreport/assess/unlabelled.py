@@ -8,13 +8,12 @@ from mixreport.assess import verdict
 from mixreport.assess.classifier import classifier_from
 from mixreport.assess.division import OnScale, division_of, envelope, on_other_scales, spanning
 from mixreport.assess.estimates import as_estimate, blind_estimates, on_scale
-from mixreport.assess.mending import for_family, unrounded
 from mixreport.assess.models import compare_models, three_groups
 from mixreport.assess.panel import Anchoring, anchor
 from mixreport.assess.pictures import picture
 from mixreport.assess.scale import choose_family
 from mixreport.assess.scored import Scored
-from mixreport.assess.strata import stratum_share
+from mixreport.assess.strata import share_on, stratum_share
 from mixreport.core import NORMAL, Fit
 from mixreport.core.adequacy import pile_share
 from mixreport.estimators.likelihood.homogeneity import homogeneity_test
@@ -25,6 +24,7 @@ from mixreport.inference.bootstrap import Refits, refit
 from mixreport.inference.replicate import bounded_size
 from mixreport.results.assessment import Estimate, Evidence, Fitting, Model, Unlabelled
 from mixreport.results.records import Interval
+from mixreport.scores.mending import for_family, unrounded
 from mixreport.spec import Spec
 from mixreport.thresholds import MOST_CENSORED
 
@@ -94,6 +94,12 @@ def weigh_evidence(
     )
 
 
+def _weighed(em: Fit, spec: Spec) -> tuple[Refits, Evidence, verdict.UnlabelledFacts]:
+    refits = refit(em, spec.resamples, bounded_size(em.n, em.weight if em.converged else 0.5), spec.seed)
+    smooth = smoothed(em)
+    return refits, *weigh_evidence(em, smooth, refits, compare_models(smooth.sample, em.mixture.family))
+
+
 def _divided(
     scored: Scored, em: Fit, two_groups: bool, anchoring: Anchoring | None, spec: Spec
 ) -> tuple[dict[str, Any], list[Finding]]:
@@ -103,12 +109,17 @@ def _divided(
         own = em.mixture.family.transform
         scales = {own: OnScale(em)} | ({} if spec.fixed_family else on_other_scales(scored.sample, own))
     by_scale, division, cautions = {name: division_of(each) for name, each in scales.items()}, None, list[Finding]()
+    if anchoring and anchoring.scales:  # the share may be near 1, where standard errors say nothing
+        by_scale = {
+            name: each.model_copy(update={"share": share_on(scales[name], scored.sample)})
+            for name, each in by_scale.items()
+        }
     if by_scale:
-        division, cautions = spanning(next(iter(by_scale.values())), by_scale)
+        upwards = not next(iter(scales.values())).em.mixture.out_of_order()
+        division, cautions = spanning(next(iter(by_scale.values())), by_scale, upwards)
         if anchoring and anchoring.shape_free:
-            division = division.model_copy(
-                update={"share": envelope(division.share, [division.share, anchoring.shape_free])}
-            )
+            share = envelope(division.share, [division.share, anchoring.shape_free])
+            division = division.model_copy(update={"share": share})
     strata = [stratum_share(name, part, scored.sample, list(scales.values())) for name, part in scored.strata.items()]
     cautions += [Finding("strata_pooled")] * bool(strata and not scales)
     return {
@@ -122,8 +133,13 @@ def _divided(
 def assess_unlabelled(scored: Scored, fits: dict[str, Fit], spec: Spec) -> tuple[Unlabelled, Fit]:
     """The assessment, and the blind EM fit that its verdict rests on."""
     family, scale_reason = choose_family(scored.sample, spec.fixed_family, fits, None)
+    scale_reason = Finding("score_scale") if scored.score.signed else scale_reason
     everyone = scored.everyone[~np.isnan(scored.everyone.values)]
-    anchoring = anchor(everyone, spec.fixed_family) if scored.everyone.labels is not None else None
+
+    def two_groups(blind: Fit = fits[family.name]) -> bool:
+        return verdict.judge(_weighed(blind, spec)[2])[0] != "not_feasible"
+
+    anchoring = anchor(everyone, spec.fixed_family, two_groups) if scored.everyone.labels is not None else None
     anchored = next(iter(anchoring.scales.values())).em if anchoring and anchoring.scales else None
     if anchored and anchored.family not in fits:
         anchoring, anchored = Anchoring(Finding("no_anchored_fit"), {}), None
@@ -133,9 +149,7 @@ def assess_unlabelled(scored: Scored, fits: dict[str, Fit], spec: Spec) -> tuple
             Finding.of("scale_by_panel", logs=anchored.mixture.family.logged),
         )
     em, sample = fits[family.name], fits[family.name].sample
-    refits = refit(em, spec.resamples, bounded_size(len(sample), em.weight if em.converged else 0.5), spec.seed)
-    smooth = smoothed(em)
-    evidence, facts = weigh_evidence(em, smooth, refits, compare_models(smooth.sample, family))
+    refits, evidence, facts = _weighed(em, spec)
     judged, reason = verdict.judge(facts)
     estimates, mixtures = blind_estimates(em, em.mixture, refits, spec)
     settled = on_scale(em, fits, refits)

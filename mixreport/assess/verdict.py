@@ -13,7 +13,10 @@ _ORDER: list[Verdict] = ["not_feasible", "borderline", "feasible"]
 
 
 class LabelledFacts(NamedTuple):
-    """What the rules judge. No fact has a default, and a NaN fails every rule that looks at it."""
+    """What the rules judge. No fact has a default, and a NaN fails every rule that looks at it.
+
+    `aimed_low` is the lower limit of the AUC of a score that was learned from the labels, and 1 for any other.
+    """
 
     pile: float
     smaller_group: int
@@ -26,6 +29,7 @@ class LabelledFacts(NamedTuple):
     predicted: float
     recovered: bool
     placed: float
+    aimed_low: float
 
 
 class UnlabelledFacts(NamedTuple):
@@ -62,6 +66,7 @@ def _enough_values(facts: UnlabelledFacts) -> bool:
 
 _NO_LARGE_PILE = Rule("pile", "borderline", lambda f: f.pile < limit.LARGE_PILE)
 LABELLED = (
+    Rule("score_at_chance", "not_feasible", lambda f: f.aimed_low > 0.5),
     Rule("poor_band", "not_feasible", lambda f: printed(f.di) > limit.POOR_DI or f.exception),
     Rule("shape_inflates", "not_feasible", lambda f: printed(f.di_free) >= limit.POOR_DI or f.exception),
     Rule("rarely_recovers", "not_feasible", lambda f: printed(f.recovery) >= limit.HOPELESS_RECOVERY),

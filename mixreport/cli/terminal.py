@@ -148,7 +148,11 @@ def _show_simulation(simulation: Simulation) -> None:
 
 
 def _show_plan(plan: Plan) -> None:
-    rows = ([point.size, text.percent(point.value), "#" * round(30 * point.value)] for point in plan.curves[0].points)
+    rows = (
+        [point.size, text.percent(point.value), "#" * round(30 * point.value)]
+        for curve in plan.curves[:1]
+        for point in curve.points
+    )
     _table(["Subjects", "Chance", ""], rows)
     for line in ["", sentences(plan.statement), *map(sentence, plan.cautions), counting.sizes_needed(plan.precision)]:
         say(line)

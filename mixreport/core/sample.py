@@ -103,7 +103,7 @@ def check_sample(values: ArrayLike, labels: ArrayLike | None, censoring: ArrayLi
     if labels is None and censoring is None:
         return Sample(numbers)
     sides = None if censoring is None else check_sides(censoring, numbers.shape)
-    return Sample(numbers, sides, None if labels is None else _check_labels(labels, numbers.shape)).tidied()
+    return Sample(numbers, sides, None if labels is None else check_labels(labels, numbers.shape)).tidied()
 
 
 def _side(mark: Any) -> Any:
@@ -123,7 +123,7 @@ def check_sides(censoring: ArrayLike, shape: tuple[int, ...]) -> Array:
     return marks.astype(np.int8)
 
 
-def _check_labels(labels: ArrayLike, shape: tuple[int, ...]) -> Array:
+def check_labels(labels: ArrayLike, shape: tuple[int, ...]) -> Array:
     groups = as_numbers(labels, "labels (0 control, 1 case, NaN unknown)")
     if groups.shape != shape:
         raise InputError(f"labels needs one entry per value: got shape {groups.shape} for {shape}.")

@@ -19,7 +19,8 @@ from mixreport.thresholds import (
     UNIT_FACTOR,
 )
 
-_QUANTILES = np.array([0.06, 0.18, 0.33, 0.5, 0.67, 0.82, 0.94])  # of the two groups in equal parts
+# Of the two groups in equal parts. Where they lie far apart, the middle bin is the gap between them.
+_QUANTILES = np.array([0.06, 0.18, 0.33, 0.46, 0.54, 0.67, 0.82, 0.94])
 _SHARES = np.linspace(0, 1, 51)[:, None]
 _SHIFTS = (-1.2, -0.8, 0.8, 1.2)
 _FEW_CENSORED = 0.01
@@ -70,8 +71,9 @@ class Spread(NamedTuple):
 def bins_of(curve: RatioCurve, groups: list[Array], open_ends: tuple[bool, bool]) -> Bins:
     """An end that is not open, as a censored one is, gets a bin for values beyond the pilot's."""
     knots, shares = np.array(curve.knots), np.array([curve.controls, curve.cases])
-    passed = np.cumsum(shares.mean(axis=0))[:-1]
-    inner = (knots[:-1] + np.diff(knots) / 2)[np.unique(np.abs(passed - _QUANTILES[:, None]).argmin(axis=1))]
+    passed = (np.cumsum(shares.mean(axis=0)) - shares.mean(axis=0) / 2)[:-1]
+    # Just past a knot, which may be a value that many share.
+    inner = (knots[:-1] + 0.01 * np.diff(knots))[np.unique(np.abs(passed - _QUANTILES[:, None]).argmin(axis=1))]
     outer = np.array([knots[0] - 0.01 * (knots[1] - knots[0]), knots[-1] + 0.01 * (knots[-1] - knots[-2])])
     edges, counts = np.sort(np.append(inner, outer[~np.array(open_ends)])), []
     for values, share in zip(groups, shares, strict=True):

@@ -5,6 +5,7 @@ from scipy.special import expit, logit
 
 from mixreport.core import CASE, CONTROL, LEFT, RIGHT, Array, Sample
 from mixreport.results.records import Interval
+from mixreport.thresholds import CROSS_FIT_ERROR
 
 _FEW_LIMITS = 0.02
 
@@ -43,19 +44,36 @@ def _placements(values: Array, others: Array) -> Array:
     return (np.searchsorted(others, values, "left") + np.searchsorted(others, values, "right")) / (2 * len(others))
 
 
-def auc(controls: Array, cases: Array) -> tuple[Interval, str]:
+def auc(controls: Array, cases: Array, aimed: bool = False) -> tuple[Interval, str]:
     """The area under the ROC curve, oriented to be at least 0.5, and which way the cases lie.
 
-    The interval is DeLong's, on the logit scale. Both groups must be sorted.
+    The interval is DeLong's, on the logit scale. Both groups must be sorted. A score that was `aimed` at the
+    labels and cross-fitted is not turned, and has a wider interval.
     """
     of_cases, of_controls = _placements(cases, controls), _placements(controls, cases)
     area = float(of_cases.mean())
-    direction, area = ("higher", area) if area >= 0.5 else ("lower", 1 - area)
+    direction, area = ("higher", area) if area >= 0.5 or aimed else ("lower", 1 - area)
     error = np.sqrt(of_cases.var(ddof=1) / len(cases) + of_controls.var(ddof=1) / len(controls))
-    if area == 1:  # no variance to go by: this is the exact limit for so many pairs all in order
-        return Interval(value=1, low=0.025 ** (1 / min(len(cases), len(controls))), high=1), direction
+    error *= CROSS_FIT_ERROR if aimed else 1
+    if area in (0, 1):  # no variance to go by: this is the exact limit for so many pairs all in order
+        reach = 1 - 0.025 ** (1 / min(len(cases), len(controls)))
+        return Interval(value=area, low=max(area - reach, 0), high=min(area + reach, 1)), direction
     low, high = expit(logit(area) + np.array([-1.96, 1.96]) * error / (area * (1 - area)))
     return Interval(value=area, low=low, high=high), direction
+
+
+def auc_gain(first: Array, second: Array, labels: Array, widening: float = 1) -> tuple[float, Interval]:
+    """The second score's AUC, and the first's lead over it with DeLong's paired interval, among those who have both."""
+    groups = [np.array([first, second])[:, (labels == each) & ~np.isnan(first + second)] for each in (CONTROL, CASE)]
+    if min(each.shape[1] for each in groups) < 2:
+        return np.nan, Interval()
+    of_controls, of_cases = (
+        np.array([_placements(*pair) for pair in zip(own, np.sort(others), strict=True)])
+        for own, others in (groups, groups[::-1])
+    )
+    error = np.sqrt(sum(np.subtract(*each).var(ddof=1) / each.shape[1] for each in (of_controls, of_cases)))
+    (area, other), reach = of_cases.mean(axis=1), 1.96 * widening * error
+    return float(other), Interval(value=area - other, low=area - other - reach, high=area - other + reach)
 
 
 def free_di(controls: Array, cases: Array) -> float:

@@ -20,6 +20,7 @@ class Stream(IntEnum):
     shuffle = 2
     simulate = 3
     halve = 4
+    repick = 5
 
 
 def joined(parts: Sequence[Any]) -> Any:

@@ -25,6 +25,20 @@ optim_all <- function(marked, starts, unused, standard) {
   as.numeric(apply(matrix(starts, 5), 2, run_optim, marked[, 1], marked[, 2], standard == "gumbel"))
 }
 
+# `table` holds the values, then each term but the intercept. `start` is the second line's weight, both SDs, and both
+# lines' coefficients. Each run gives that weight, the SDs and the log-likelihood.
+regmix_all <- function(table, start, plan, text) {
+  beta <- matrix(start[-(1:3)], ncol = 2)
+  table <- matrix(table, ncol = nrow(beta))
+  run <- function(...) tryCatch({
+    capture.output(fit <- suppressWarnings(regmixEM(table[, 1], table[, -1], k = 2, maxit = 300, ...)))
+    c(fit$lambda[2], fit$sigma, fit$loglik)
+  }, error = function(e) rep(NaN, 4))
+  ours <- run(lambda = c(1 - start[1], start[1]), beta = beta, sigma = start[2:3])
+  set.seed(plan[2])
+  as.numeric(c(ours, replicate(plan[1], run())))
+}
+
 save_fit <- function(x, fit, unused, path) {
   lambda <- c(1 - fit[1], fit[1])
   terms <- sapply(1:2, function(k) log(lambda[k]) + dnorm(x, fit[1 + k], fit[3 + k], log = TRUE))

@@ -127,7 +127,7 @@ class RSession:
                 raise self.trouble
 
     def call(self, name: str, vectors: Sequence[Sequence[float]], text: str = "") -> list[float]:
-        """Call a function of mixtools.R."""
+        """Call a function of the worker's R scripts."""
         with self._turn:
             self.ready()
             answer = self._exchange([name, vectors, text])

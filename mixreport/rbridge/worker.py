@@ -35,7 +35,7 @@ def _start() -> tuple[Any, dict[str, str]]:
         cure = "If the two versions do not match: pip install --force-reinstall --no-cache-dir 'rpy2-rinterface<3.6.6'."
         return None, {"part": "rpy2", "problem": f"rpy2 cannot start this R ({str(error)[:200]}).", "cure": cure}
     try:
-        for script in (PACKAGE / "rbridge/mixtools.R", TEMPLATES / "likelihood.R"):
+        for script in (PACKAGE / "rbridge/mixtools.R", PACKAGE / "rbridge/mixed_models.R", TEMPLATES / "likelihood.R"):
             rinterface.evalr(script.read_text())
     except Exception:
         cure = 'In R, run install.packages("mixtools").'

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from mixreport.report.text import joined_names, percent, points, share_with_limits, short, significant, wrong_per_100
-from mixreport.report.wording import sentence
+from mixreport.report.wording import sentence, sentences
 from mixreport.results.documents import POOLED, Application, Precision, Report, Sizes
 from mixreport.results.pilot import Call, Count, Pilot, Tally
 
@@ -95,7 +95,7 @@ def with_pilot(report: Report) -> str:
     text = "Yes" if best.with_pilot == "usable" else "Roughly"
     text += f", with {len(peers)} of {len(report.assessments)}." if len(report.assessments) > 1 else "."
     text += f" With this study as its pilot, {pilot_name(best)} gives the share of cases among "
-    text += f"{best.reason.values['size']:,} new people to {points(best.margin)}."
+    text += f"{best.reason.values['size']:,} new people to {points(best.margin)}, if {percent(best.share)} are cases."
     return text + (f" Calling a case anyone {cutoff_rule(best)} {pilot_errors(best)}." if best.cutoffs else "")
 
 
@@ -137,7 +137,7 @@ def answer(application: Application) -> Answer:
     certainty = application.settings.get("certainty", 0)
     name, unfit = short(best.label), [each.label for each in overall[1:] if each.status == "mismatch"]
     if best.count is None:
-        share = f"No share can be given for everyone. {name}: {sentence(best.reason)}"
+        share = f"No share can be given for everyone. {name}: {sentences([best.reason, *best.cautions])}"
         share += f" It does give a share for {len(counted)} of the subgroups." if counted else ""
         fit = "No." if best.status == "mismatch" else "This was not tested."
         return Answer(share, _calls(best, bool(counted), certainty), fit, _ACTIONS[best.status])
@@ -150,12 +150,22 @@ def answer(application: Application) -> Answer:
     if doubts := [each for each in best.cautions if each.code in ("markers_disagree", "most_mismatch")]:
         share = f"No share can be relied on. {sentence(doubts[0])} Each marker's own is in the table."
         return Answer(share, "The calls are as doubtful as the shares.", "Not for every marker.", _ACTIONS["mismatch"])
-    share += "".join(f" {sentence(each)}" for each in best.cautions)
+    share += "".join(f" {sentence(each)}" for each in best.cautions if each.code != "limit_in_zone")
     fit = sentence(best.reason) + (
         f" It does not fit for {joined_names(unfit)}, so take care with the others too." if unfit else ""
     )
     stratified = len(tallies) > len(overall)
-    return Answer(share, _calls(best, stratified, certainty), fit, _ACTIONS["ok"])
+    return Answer(
+        share,
+        " ".join(
+            [
+                _calls(best, stratified, certainty),
+                *(sentence(each) for each in best.cautions if each.code == "limit_in_zone"),
+            ]
+        ),
+        fit,
+        _ACTIONS["ok"],
+    )
 
 
 def _cohort(sizes: Sizes) -> str:

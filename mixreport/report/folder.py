@@ -136,6 +136,9 @@ class Folder:
             messages.append(self._set_aside(printed))
         elif printed not in files and (self.path / printed).exists():
             messages.append(f"{printed} is not from this run. It was left as it is.")
+        if self.kind == "report" and tables.CURVES not in files and self.is_ours(tables.CURVES):
+            (self.path / tables.CURVES).unlink()
+            messages.append(f"Removed {tables.CURVES}, which an earlier run wrote.")
         for pattern, (_, kind) in EXPORTS.items():
             for name in self.named(pattern.replace(".csv", "*.csv")):
                 if name in files or (name in kept_exports and (self.is_ours(name) or name in self.unproven)):

@@ -6,10 +6,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from mixreport.report.counting import ranked_pilots
+from mixreport.report.over_time import parting
 from mixreport.report.rule import rule_of
-from mixreport.report.text import VERDICTS, counted, heading, joined_names, percent, short, significant, wrong_per_100
+from mixreport.report.text import (
+    VERDICTS,
+    counted,
+    heading,
+    joined_names,
+    percent,
+    share_with_limits,
+    short,
+    significant,
+    wrong_per_100,
+)
 from mixreport.report.wording import ON_PAGE_ONE, sentence
-from mixreport.results.assessment import Assessment, Labelled, Unlabelled
+from mixreport.results.assessment import Assessment, Labelled, Latent, Unlabelled
 from mixreport.results.documents import Report, Screen
 
 _MANY = 5
@@ -114,6 +125,11 @@ def _places(assessments: list[Assessment]) -> str:
 
 def _divides(best: Assessment) -> str:
     unmeasured = "How often it would place someone wrongly cannot be measured without known labels."
+    if isinstance(best, Latent) and best.course and best.verdict != "not_feasible":
+        return (
+            f"By {heading(best)}, {share_with_limits(best.course.classes.share)} of the subjects are in the second "
+            f"class. {unmeasured}"
+        )
     if not isinstance(best, Unlabelled):
         return unmeasured
     if best.division is None:
@@ -215,6 +231,22 @@ def headline(report: Report) -> Headline:
         notes.append(
             f"{tried} {what} were tried, and the best come first. The best of many looks better than it will in a "
             "new sample."
+        )
+    followed = [each for each in assessments if each.course and each.course.groups]
+    notes += [f"{heading(each)}: {parting(each.course)}" for each in followed[:2] if each.course]
+    notes += [sentence(note) for each in followed for note in each.cautions if note.code == "follow_up_differs"][:1]
+    kinds = {each.about.score["kind"] for each in assessments}
+    if report.labelled and kinds & {"combined", "adjusted", "trajectory"}:
+        notes.append(
+            "Each score was learned from these groups, and is judged on subjects who "
+            "played no part in "
+            "it. Its verdict is for a new cohort that is scored with this study's recipe."
+        )
+    elif report.labelled and kinds == {"single"} and assessments[0].verdict in ("borderline", "not_feasible"):
+        notes.append(
+            "No single marker is feasible, but a score may be: try "
+            + "--combine auto for a panel, --ratio for one marker over another, or " * several
+            + "--adjust to allow for age or sex."
         )
     notes += [sentence(note) for note in report.intake.notes if note.code in ON_PAGE_ONE]
     return Headline(

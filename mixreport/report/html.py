@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from mixreport.findings import Finding
 from mixreport.locations import TEMPLATES
-from mixreport.report import counting, headline, rule, text, wording
+from mixreport.report import counting, headline, over_time, recipes, rule, text, wording
 from mixreport.results.documents import Results
 
 
@@ -39,6 +39,8 @@ def environment() -> jinja2.Environment:
         "wording": wording,
         "headline": headline,
         "counting": counting,
+        "worked": recipes,
+        "over_time": over_time,
         "rule_of": rule.rule_of,
     }
     return templates

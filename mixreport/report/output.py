@@ -45,6 +45,7 @@ def check_folder(folder: Folder, pdf: bool, settings: Mapping[str, object]) -> N
             )
     names = [f"{kind}.html", STORED_NAMES[kind], *tables.BY_KIND[kind]]
     names += [f"{kind}.pdf"] * pdf + ["validate.R"] * (kind in _WITH_SCRIPT)
+    names += [tables.CURVES] * bool(settings.get("trajectory"))
     for pattern, (setting, writer) in EXPORTS.items():
         names += folder.named(pattern) if writer == kind and settings.get(setting) else []
     folder.refuse_foreign(name for name in names if not (name == STORED_NAMES[kind] and settings.get("rendering")))

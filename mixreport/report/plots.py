@@ -10,6 +10,9 @@ import numpy as np
 from matplotlib import style, ticker
 from matplotlib.figure import Figure
 
+from mixreport.report.over_time import time_title
+from mixreport.report.text import short
+from mixreport.results.course import Course
 from mixreport.results.documents import Cell, Plan, Screen
 from mixreport.results.pilot import Zone
 from mixreport.results.records import Picture, Surface
@@ -130,6 +133,54 @@ def against_pilot(axes: Any, picture: Picture, zones: list[Zone]) -> None:
         low, high = picture.x[0] if zone.low is None else zone.low, picture.x[-1] if zone.high is None else zone.high
         axes.axvspan(low, high, color=EQUIVOCAL, alpha=0.25, linewidth=0, label=None if place else "Equivocal")
     _frame_densities(axes, picture, ["all", "control", "case"], [])
+
+
+def _time_axis(axes: Any, course: Course) -> None:
+    axes.set_xlabel(time_title(course), parse_math=False)
+    axes.margins(x=0 if len(course.times) > 1 else 0.1)
+
+
+@figure(height=2.3, left=0.6, bottom=0.38)
+def mean_curves(axes: Any, course: Course, with_classes: bool) -> None:
+    """The groups with their spread, or the classes with theirs and the groups' means beside them."""
+    looks = ((CONTROL, _DASHES[0]), (CASE, _DASHES[1]))
+    bands, names = (
+        (course.classes.bands, ("Class 1", "Class 2")) if with_classes else (course.groups, ("Controls", "Cases"))
+    )
+    for band, name, (colour, dash) in zip(bands, names, looks, strict=True):
+        mean, low, high = np.array([band.mean, band.low, band.high], float)
+        axes.fill_between(course.times, low, high, color=colour, alpha=0.13, linewidth=0)
+        axes.plot(course.times, mean, color=colour, linestyle=dash, label=name, marker="." if len(mean) < 8 else "")
+    axes.fill_between([], [], color=INK, alpha=0.13, linewidth=0, label="95% of visits")
+    for place, band in enumerate(course.groups if with_classes else ()):
+        axes.plot(
+            course.times,
+            np.array(band.mean, float),
+            color=INK,
+            linewidth=0.8,
+            linestyle=_DASHES[2],
+            label=None if place else "Groups",
+        )
+    for lines, (colour, _) in zip(() if with_classes and course.groups else course.lines, looks, strict=False):
+        for line in lines:
+            axes.plot(*np.transpose(line), color=colour if course.groups else INK, linewidth=0.3, alpha=0.5)
+    if course.logged:
+        axes.set_yscale("log")
+        _log_ticks(axes.yaxis, *axes.get_ylim())
+    axes.set_ylabel(short(course.label, 24) + (f" ({short(course.unit, 18)})" if course.unit else ""), parse_math=False)
+    _time_axis(axes, course)
+
+
+@figure(height=2.3, left=0.5, bottom=0.38)
+def di_by_time(axes: Any, course: Course, limits: dict[str, float]) -> None:
+    value, low, high = np.array([[each.value, each.low, each.high] for each in course.di], float).T
+    axes.plot(course.times, value, color=INK, label="DI of one visit", marker="." if len(value) < 8 else "")
+    axes.fill_between(course.times, low, high, color=INK, alpha=0.15, linewidth=0, label="95% interval")
+    for band, key in (("caution", "poor_di"), ("good", "good_di"), ("excellent", "excellent_di")):
+        axes.axhline(limits[key], color="#69717d", linewidth=0.5, linestyle=_DASHES[2])
+        axes.text(0.01, limits[key] + 0.01, band, transform=axes.get_yaxis_transform(), color="#474f5b", fontsize=6.5)
+    axes.set(ylim=(0, 1), ylabel="Disparity index")
+    _time_axis(axes, course)
 
 
 @figure(left=0.35)

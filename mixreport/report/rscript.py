@@ -5,8 +5,8 @@ from typing import Any
 
 from mixreport.report.html import environment
 from mixreport.report.text import heading
-from mixreport.results.assessment import Assessment, Labelled, NotAssessable, Unlabelled
-from mixreport.results.documents import POOLED, Application, Condition, Report
+from mixreport.results.assessment import Assessment, Labelled, Latent, NotAssessable, Unlabelled
+from mixreport.results.documents import POOLED, Application, Condition, Replay, Report
 from mixreport.results.pilot import Tally
 
 
@@ -14,16 +14,38 @@ def _rows(conditions: list[Condition] | None) -> list[dict[str, Any]] | None:
     return None if conditions is None else [condition.model_dump(exclude_defaults=True) for condition in conditions]
 
 
+def _inputs(replay: Replay, name: str, score: dict[str, Any], mends: dict[str, list[int]]) -> dict[str, Any]:
+    """Where R finds what a score is made from."""
+    if score["kind"] == "trajectory" and replay.source == "export":  # that table has its score, but no visits
+        score = {"kind": "single", "marker": name}
+    base = score.get("base", score)
+    names = [base[key] for key in ("marker", "over", "under") if key in base]
+    names = names or (score["members"] if score.get("folds") else [term["marker"] for term in score["terms"]])
+    cells = {name: each.model_dump(exclude_defaults=True) for name, each in replay.cells.items()}
+    markers = [
+        {"name": name, "column": replay.columns[name], "mends": mends.get(name)} | cells.get(name, {}) for name in names
+    ]
+    covariates = [each | {"column": replay.covariates.get(each["name"])} for each in score.get("adjusters", [])]
+    unused = ("shown", "expected", "merit", "members", "adjusters", "title", "base_unit", "visit")
+    return {
+        "markers": markers,
+        "covariates": covariates,
+        "score": {key: part for key, part in score.items() if key not in unused},
+    }
+
+
 def _reported(report: Report, each: Assessment) -> dict[str, Any]:
     about, entry = each.about, dict[str, Any](name=heading(each))
-    if isinstance(each, NotAssessable) or about.declared:
-        return entry | {
-            "skip": "the report could not assess it"
-            if isinstance(each, NotAssessable)
-            else "values with declared limits"
-        }
+    if isinstance(each, NotAssessable):
+        return entry | {"skip": "the report could not assess it"}
+    if isinstance(each, Latent):
+        return entry | {"skip": "latent classes, which only the report's own R check refits"}
+    if about.declared and not report.replay.reads_limits:
+        return entry | {"skip": "values with declared limits"}
     fitting, names = each.fitting, each.fitting.parameter_names
-    entry |= {"column": report.replay.columns[about.marker], "rows": _rows(report.replay.strata[about.stratum])}
+    entry |= _inputs(report.replay, about.marker, about.score, about.mends) | {
+        "rows": _rows(report.replay.strata[about.stratum])
+    }
     entry |= {
         "family": fitting.family,
         "n": about.counts.unlabelled,
@@ -56,7 +78,10 @@ def _counted(application: Application, each: Tally) -> dict[str, Any]:
         return entry | {
             "strata": [at for at, part in own if part.marker == each.marker and part.count and part is not each]
         }
-    entry |= {"column": application.replay.columns[each.marker], "rows": _rows(application.replay.strata[each.stratum])}
+    entry |= _inputs(application.replay, each.marker, pilot.score, each.mends) | {
+        "rows": _rows(application.replay.strata[each.stratum])
+    }
+    entry["alone"] = any(caution.code == "one_cluster" for caution in each.cautions)
     return entry | {
         "strays": each.strays,
         "curve": application.pilots.index(pilot) + 1,
@@ -68,12 +93,17 @@ def _counted(application: Application, each: Tally) -> dict[str, Any]:
 def render_script(document: Report | Application, beside: dict[str, bytes]) -> str:
     """`beside` holds the tables written next to the script, which it checks for changes."""
     hashes = [{"name": name, "md5": md5(table, usedforsecurity=False).hexdigest()} for name, table in beside.items()]
-    context: dict[str, Any] = {"doc": document, "tables": hashes}
+    context: dict[str, Any] = {
+        "doc": document,
+        "tables": hashes,
+        "visits": document.replay.visits and dict(document.replay.visits),
+    }
     if isinstance(document, Application):
         context |= {
             "export_name": "cohort-data.csv",
             "assessments": [_counted(document, each) for each in document.tallies],
         }
+        context["everyone"] = _rows(document.replay.strata[POOLED])
         curves = [each.curve.model_dump(exclude={"cases"}) for each in document.pilots]
         return environment().get_template("validate_apply.R").render(context, curves=curves)
     context |= {

@@ -8,7 +8,7 @@ import pandas as pd
 from mixreport.report.counting import cutoff_rule, zone_text
 from mixreport.report.rule import rule_of
 from mixreport.report.wording import sentence, sentences
-from mixreport.results.assessment import Assessment, Labelled, NotAssessable, StratumShare, Unlabelled
+from mixreport.results.assessment import Assessment, Labelled, Latent, NotAssessable, StratumShare, Unlabelled
 from mixreport.results.documents import Application, Plan, Report, Results, Screen, Simulation, Sizes
 from mixreport.results.pilot import Pilot
 from mixreport.results.records import Interval
@@ -65,7 +65,9 @@ def _summary_row(each: Assessment, labelled: bool) -> dict[str, Any]:
         "r_check": each.r_check.status,
         "r_detail": sentences(each.r_check.detail),
     }
-    if isinstance(each, NotAssessable):
+    if isinstance(each, Latent) and each.course and each.verdict != "not_feasible":
+        return row | _with_limits("share", each.course.classes.share)
+    if isinstance(each, NotAssessable | Latent):
         return row
     row |= dict(each.fitting) | _with_limits("phi_cc", each.fitting.phi_cc) | {"rule": rule_of(each).text or None}
     row |= {f"bic_{family}": bic for family, bic in each.fitting.bic.items()}
@@ -90,8 +92,11 @@ def _as_pilot(pilot: Pilot | None) -> dict[str, Any]:
 
 def _by_stratum(row: dict[str, Any], each: StratumShare) -> dict[str, Any]:
     """A stratum's own counts and share, beside the fit that all have in common."""
-    own = {"stratum": each.stratum, "n": each.n, "n_unlabelled": each.n, "n_missing": each.missing}
+    own: dict[str, Any] = {"stratum": each.stratum, "n": each.n, "n_unlabelled": each.n, "n_missing": each.missing}
     cautions = ";".join(filter(None, [row["cautions"], each.caution.code if each.caution else None]))
+    own |= _with_limits("phi_cc", Interval())
+    if each.caution and each.caution.code == "small_cohort":
+        own |= {"verdict": "not_assessable", "reason": sentence(each.caution)}
     return row | own | _with_limits("share", each.share) | {"n_censored": each.censored, "cautions": cautions or None}
 
 
@@ -116,7 +121,7 @@ def summary(report: Report) -> pd.DataFrame:
 def estimates(report: Report) -> pd.DataFrame:
     """A row per marker, stratum, method and parameter. A fit that failed has one row, without numbers."""
     rows = []
-    for each in (each for each in report.assessments if not isinstance(each, NotAssessable)):
+    for each in (each for each in report.assessments if isinstance(each, Labelled | Unlabelled)):
         for estimate in each.fitting.estimates:
             head = [each.about.marker, each.about.stratum, each.fitting.family, estimate.method, estimate.status]
             cells = [
@@ -127,6 +132,18 @@ def estimates(report: Report) -> pd.DataFrame:
                 [*head, *row, estimate.loglik, sentences(estimate.findings) or None] for row in cells or [[None] * 7]
             ]
     return _frame(rows, _ESTIMATE_COLUMNS.split())
+
+
+def curves(report: Report) -> pd.DataFrame:
+    """Without labels there is no DI to give: that of latent classes is high even in one group."""
+    rows = [
+        [each.about.marker, time, di.value, di.low, di.high, each.about.stratum]
+        for each in report.assessments
+        if each.course and each.course.groups
+        for time, di in zip(each.course.times, each.course.di, strict=True)
+        if di.value is not None
+    ]
+    return _frame(rows, ["marker", "time", "di", "di_low", "di_high", "stratum"])
 
 
 def prevalence(application: Application) -> pd.DataFrame:
@@ -164,6 +181,7 @@ def chances(plan: Plan) -> pd.DataFrame:
     return _frame(rows, ["curve", "di", "n", "recovery", "recovery_mc_error", "attempts", "failures"])
 
 
+CURVES = "curves.csv"
 BY_KIND: dict[str, dict[str, Callable[[Any], pd.DataFrame]]] = {
     "report": {"summary.csv": summary, "estimates.csv": estimates},
     "apply": {"prevalence.csv": prevalence},
@@ -174,4 +192,7 @@ BY_KIND: dict[str, dict[str, Callable[[Any], pd.DataFrame]]] = {
 
 
 def of(document: Results) -> dict[str, pd.DataFrame]:
-    return {name: table(document) for name, table in BY_KIND[document.kind].items()}
+    found = {name: table(document) for name, table in BY_KIND[document.kind].items()}
+    return found | (
+        {CURVES: curves(document)} if isinstance(document, Report) and document.settings.get("trajectory") else {}
+    )

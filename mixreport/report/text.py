@@ -59,6 +59,11 @@ def significant(value: float | None, digits: int = 4) -> str:
     return fixed(value, max(0, digits - 1 - math.floor(math.log10(abs(value)))))
 
 
+def exactly(value: float) -> str:
+    """A number that was rounded before it was used."""
+    return _signed(f"{value:,.12g}")
+
+
 def percent(value: float | None) -> str:
     if value is None:
         return BLANK
@@ -68,7 +73,12 @@ def percent(value: float | None) -> str:
 
 
 def share_with_limits(share: "Interval") -> str:
-    return BLANK if share.value is None else f"{percent(share.value)} ({percent(share.low)} to {percent(share.high)})"
+    """With no more digits than the interval bears out."""
+    if share.value is None or share.low is None or share.high is None:
+        return percent(share.value)
+    decimals = max(0, -math.floor(math.log10(max(share.high - share.low, 1e-5) * 20)))
+    value, low, high = (f"{100 * each:.{decimals}f}%" for each in (share.value, share.low, share.high))
+    return f"{value} ({low} to {high})"
 
 
 def points(margin: float) -> str:
@@ -138,7 +148,7 @@ def r_literal(value: Any) -> str:
         return '"' + "".join(safe).replace("\\U00000000", "") + '"'
     if isinstance(value, dict):
         return f"list({', '.join(f'{name} = {r_literal(part)}' for name, part in value.items() if part is not None)})"
-    if isinstance(value, list):
-        nested = any(isinstance(part, dict | list) for part in value)
+    if isinstance(value, list | tuple):
+        nested = any(isinstance(part, dict | list | tuple) for part in value)
         return f"{'list' if nested else 'c'}({', '.join(map(r_literal, value))})"
     return "NA" if value is None else str(value).upper() if isinstance(value, bool) else str(value)

@@ -54,12 +54,16 @@ def _numbers(values: list[float]) -> str:
     return " and ".join(f"{value:.12g}" for value in values)
 
 
-def _scale_matters(scales: list[str], shares: list[float], cutoffs: list[float | None]) -> str:
+def _scale_matters(scales: list[str], shares: list[float], cutoffs: list[float | None], upwards: bool = True) -> str:
     answers = zip(scales, shares, cutoffs, strict=True)
     each = (
-        f"{percent(share)} above {significant(cutoff, 3)} on {TRANSFORMS[scale]}" for scale, share, cutoff in answers
+        f"{percent(share)} {'above' if upwards else 'below'} {significant(cutoff, 3)} on {TRANSFORMS[scale]}"
+        for scale, share, cutoff in answers
     )
-    return f"The scale changes the answer: the higher group is {'; '.join(each)}. The intervals span all of these."
+    return (
+        f"The scale changes the answer: the {'higher' if upwards else 'lower'} group is {'; '.join(each)}. The "
+        f"intervals span all of these."
+    )
 
 
 def _outside_paper(size: int | None, share: float | None, family: str | None, **_: Any) -> str:
@@ -431,10 +435,22 @@ _COUNTING: dict[str, Wording] = {
     "units_differ": "The subgroups are in different units, so they cannot be counted together.",
     "hidden_by_limit": "With {share:.0%} of the values beyond a limit, too little is left to tell the groups apart.",
     "small_cohort": "Too few values: {size}; a share needs {fewest}.",
-    "too_few_clusters": "The survey has too few clusters here to give an interval.",
+    "one_cluster": "Where a subgroup has a single cluster, its interval is for that cluster alone.",
+    "few_effective": "The weights or clusters are so uneven that these subjects count as only {size:.1f}. Check them.",
+    "too_wide": "The share could be anything: the interval runs from about none to about all.",
+    "limit_in_zone": "{share:.0%} of people are known only as beyond a limit that lies in another zone. "
+    "They are called "
+    "{call}, by all that their value could be, and a lower limit would call some of them otherwise.",
+    "piled_here": lambda values, below, **_: (
+        f"{{share:.0%}} of the values are piled at {_numbers(values)}, unlike the pilot's. If that stands for beyond a "
+        f"limit, declare it with --{'floor' if below else 'ceiling'} '{{marker}}=LIMIT'."
+    ),
+    "many_missing": "{share:.0%} of the subjects have no value. If the reason is tied to the value, as when "
+    "results under "
+    "a limit are left blank, the rest do not stand for the cohort.",
     "no_pilot_stratum": "The pilot was by subgroup, and has nothing for these subjects. Give --by as the pilot did.",
     "not_in_pilot": "The pilot could not assess this marker; its report says why.",
-    "markers_absent": "Of the pilot's markers, the data lack {markers:names}.",
+    "markers_absent": "The data lack {markers:names}, so what the pilot made from that is left out.",
     "pilot_pooled": (
         "The pilot was by {by:names}, and its subgroups were pooled. To use each one's own, give the same --by."
     ),
@@ -447,7 +463,10 @@ _COUNTING: dict[str, Wording] = {
     "no_anchored_fit": "With the known controls the fit failed, so they were not used.",
     "like_the_panel": "The others do not clearly hold a group that the known controls lack, so no share is "
     "given. There "
-    "may be no cases, or too few to see.",
+    "may be no cases, or too few for a panel of this size to show.",
+    "panel_has_both": "The others show two groups, but so do the known controls, so no share is given. Check that "
+    "the panel is "
+    "really negative for this marker.",
     "overlaps_panel": "The others differ from the known controls, but not as a second group that stands apart, so no "
     "share is given.",
     "stratum_differs": (
@@ -457,11 +476,106 @@ _COUNTING: dict[str, Wording] = {
         "All subgroups were fitted as one. If the marker's level differs between them, add --separate-strata."
     ),
 }
-WORDINGS = _COUNTING | _READING | _FITS | _VERDICTS | _CAUTIONS | _GUIDANCE | _R
+_SCORES: dict[str, Wording] = {
+    "no_divisor": "No ratio for {count:,} subjects whose {marker} is zero or negative. If that means below "
+    "detection, declare "
+    "it with --floor.",
+    "ratio_unbounded": "No ratio for {count:,} subjects with both markers beyond limits, which leave it open.",
+    "covariate_lacking": "Too few controls have {covariate} to allow for it.",
+    "covariate_missing": "No score for {count:,} subjects who lack {covariate}.",
+    "beyond_pilot": lambda range, **_: (
+        "No score for {count:,} subjects whose {covariate} is "
+        + (
+            "well outside the pilot's {range[0]:g} to {range[1]:g}."
+            if range
+            else "a level that under three of the pilot's controls had."
+        )
+    ),
+    "beyond_controls": lambda cases, **_: (
+        f"{{share:.0%}} of the {'cases' if cases else 'subjects'} lie outside the controls' range of {{covariate}} "
+        "({range[0]:g} to {range[1]:g}). What controls would show there is extended in a straight line, and "
+        "may be wrong."
+    ),
+    "few_to_adjust": "Too few measured values to learn what is usual: {size}; it takes {fewest}.",
+    "score_scale": "The score is analysed as it stands.",
+    "score_at_chance": "On subjects whom it did not see, the score does no better than chance.",
+    "nothing_left": "The covariates give this marker exactly, so nothing is left to assess.",
+    "few_to_combine": "One group has only {size} subjects; a combination needs {fewest} in each.",
+    "nothing_to_combine": "No marker has enough differing values in both groups.",
+    "terms_missing": "Subjects who lack some of its markers: {filled:,} are scored without those, and "
+    "{unscored:,} lack too "
+    "much to be scored.",
+    "no_clear_gain": "The combination is not clearly better than the best single marker.",
+    "unevenly_missing": "missing far more often in one group",
+    "too_few_or_alike": "too few values, or nearly all alike",
+    "r_regmix": lambda agrees, **_: (
+        "mixtools' regmixEM "
+        + (
+            "agrees with the mixture of regressions behind this score."
+            if agrees
+            else "finds another mixture of regressions, {gain:.2f} higher in log-likelihood."
+        )
+    ),
+    "r_regmix_skipped": "The mixture of regressions behind this score was not cross-checked: regmixEM failed, or "
+    "cannot take "
+    "censored values or so many.",
+}
+_FOLLOW_UP = {
+    "visits": "the number of visits",
+    "first": "the time of the first visit",
+    "last": "the time of the last visit",
+    "length": "the length of follow-up",
+}
+_TRAJECTORIES: dict[str, Wording] = {
+    "few_subjects": "Too few subjects have a value and a time: it takes 10, and 5 in each known group.",
+    "class_collapsed": "From every start, one class shrank onto subjects whose values do not vary, so there is "
+    "no estimate. "
+    "Look for a floor or a ceiling.",
+    "few_followed": "Only {size} subjects of a group have a visit with a value; a trajectory needs {fewest}.",
+    "no_common_times": "The groups were not seen at the same times, so their curves cannot be compared.",
+    "two_classes": "Two classes describe the series better than one. So they would for one group whose levels "
+    "or slopes are "
+    "skewed, which cannot be ruled out.",
+    "follow_up_differs": lambda what, **_: (
+        f"The groups were followed differently: {_FOLLOW_UP[what]} is {{cases:.3g}} for cases and {{controls:.3g}} "
+        f"for controls, on "
+        "average. That alone tells them apart (AUC {auc:.2f}), and visits near an outcome can give it away. To "
+        "predict, keep only "
+        "the early visits, with --until."
+    ),
+    "visits_outside": (
+        "Not scored: {count:,} visits outside {span[0]:g} to {span[1]:g}, the times that the models hold for."
+    ),
+    "visits_censored": "{share:.0%} of the visits are known only as beyond a limit. They enter at that limit, which "
+    "flattens the "
+    "curves there and understates the spread.",
+    "of_visits": "The counts in the next notes are of visits.",
+    "other_times": lambda dated: (
+        f"The pilot follows subjects over time. Give --id, and --time as {'dates' if dated else 'numbers'}."
+    ),
+    "other_follow_up": "Subjects have {visits:.1f} visits from {span[0]:g} to {span[1]:g} on average, where the "
+    "pilot's had "
+    "{pilot:.1f}, so their scores are not comparable. Run the pilot again on like visits, with --until or --where.",
+    "series_only": "are other visits, which count only in the series over time",
+    "after_until": "are visits after {column} {until:g}, or at no time",
+    "r_model": lambda program, agrees, part, **_: (
+        f"R's {{program}} {'agrees with' if agrees else 'differs by {gap:.2g} in log-likelihood from'} the "
+        + ("groups' mixed models" if program == "lme" else "latent classes")
+        + (", on {part:,} subjects that both programs refitted." if part else ".")
+    ),
+    "r_model_failed": lambda error="", **_: "The check by R's {program} gave no answer." + " {error}" * bool(error),
+    "class_emptied": "From every start, one class emptied: these series show one group.",
+    "one_class_enough": "One class describes these series as well as two do, by BIC, so the classes may be chance.",
+}
+WORDINGS = _TRAJECTORIES | _SCORES | _COUNTING | _READING | _FITS | _VERDICTS | _CAUTIONS | _GUIDANCE | _R
 
 # What each verdict rule asks, over a document's thresholds, and its source.
 _PAPER, _SAMPLING = "Lourens et al. 2013", "mixreport: the paper's limit, with sampling error"
 RULES = {
+    "score_at_chance": (
+        "A score that was learned from the labels has an AUC clearly above 0.5",
+        "mixreport: noise can differ in spread",
+    ),
     "poor_band": ("DI is above {poor_di:.2f}, or the paper's exception applies", _PAPER),
     "shape_inflates": (
         "The distribution-free DI is at least {poor_di:.2f} (or the paper's exception applies)",
@@ -534,7 +648,14 @@ RULES = {
     "low_bound": ("The lower 95% bound of the fitted DI is at least {good_di:.2f}", _SAMPLING),
 }
 # Notes on the reading that a reader must not miss.
-ON_PAGE_ONE = {"cells_without_values", "other_tables", "from_other_rows", "pilot_pooled", "other_visit_rule"}
+ON_PAGE_ONE = {
+    "cells_without_values",
+    "other_tables",
+    "from_other_rows",
+    "markers_absent",
+    "pilot_pooled",
+    "other_visit_rule",
+}
 # Cautions that can change what a reader should do, in the few words that page 1 has room for.
 FLAGS = {
     "taken_as_limit": "a pile of values was taken for a limit of measurement",
@@ -546,6 +667,10 @@ FLAGS = {
     "outliers": "outliers affect the result",
     "missing_imbalance": "missing mostly in one group",
     "tracks_covariate": "tracks a covariate",
+    "follow_up_differs": "the groups were followed differently",
+    "no_clear_gain": "no clear gain over one marker",
+    "beyond_controls": "some lie outside the controls' range",
+    "beyond_pilot": "some subjects have no score",
     "circular": "the labels may come from this marker",
 }
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue
 
 from mixreport.findings import Finding
+from mixreport.results.course import Course
 from mixreport.results.records import Counts, Interval, Number, Picture, Record, Recovery
 
 Verdict = Literal["feasible", "borderline", "not_feasible", "not_assessable"]
@@ -27,6 +28,7 @@ class About(Record):
     censored: int
     strays: tuple[int, int] = (0, 0)
     piled: tuple[int, int] = (0, 0)
+    mends: dict[str, list[int]] = {}  # for each marker of a derived score: its strays, then its piled
     undeclared: int = 0  # of the censored values, those in such piles
 
     @property
@@ -216,11 +218,18 @@ class Judged(Record):
     verdict: Verdict
     reason: Finding
     cautions: list[Finding]
+    course: Course | None = None
     r_check: RCheck = Field(default_factory=lambda: RCheck(status="not_run", detail=[Finding("no_fit_to_check")]))
 
 
 class NotAssessable(Judged):
     kind: Literal["not_assessable"] = "not_assessable"
+
+
+class Latent(Judged):
+    """Series without known groups. All that was found is in the `course`."""
+
+    kind: Literal["latent"] = "latent"
 
 
 class Unlabelled(Judged):
@@ -259,4 +268,4 @@ class Labelled(Judged):
     trials: list[Trial]
 
 
-Assessment = Annotated[Labelled | Unlabelled | NotAssessable, Field(discriminator="kind")]
+Assessment = Annotated[Labelled | Unlabelled | Latent | NotAssessable, Field(discriminator="kind")]

@@ -56,6 +56,25 @@ class Groups(Record):
     control_rows: list[Condition] | None = None
 
 
+class Cells(Record):
+    """How R reads a marker beyond plain numbers: codes for missing, limits, and words for them or a column of sides."""
+
+    codes: list[float] = []
+    floor: float | None = None
+    ceiling: float | None = None
+    below: list[str] = []
+    above: list[str] = []
+    sides: int | None = None
+
+
+class Visits(Record):
+    """The columns by which R takes one row of each subject."""
+
+    id: int
+    time: int | None
+    last: bool
+
+
 class Replay(Record):
     """How validate.R finds each assessment's values: in the data file itself, or in the exported table."""
 
@@ -66,6 +85,10 @@ class Replay(Record):
     strata: dict[str, list[Condition]]
     columns: dict[str, int]
     design: dict[str, int] = {}
+    cells: dict[str, Cells] = {}
+    covariates: dict[str, int] = {}
+    visits: Visits | None = None
+    reads_limits: bool = False
 
 
 class InputFile(Record):
@@ -141,6 +164,7 @@ class Application(Document):
 
     kind: Literal["apply"] = "apply"
     pilot_title: str
+    pilot_where: list[str] = []
     groups: Groups
     pilots: list[Pilot]
     intake: Intake

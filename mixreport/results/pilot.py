@@ -115,6 +115,7 @@ class Tally(Record):
     missing: int
     censored: int = 0
     strays: list[float] = []
+    mends: dict[str, list[int]] = {}
     status: Literal["ok", "mismatch", "uninformative", "not_assessable"]
     reason: Finding
     cautions: list[Finding] = []

@@ -5,10 +5,14 @@ from typing import Any
 from pydantic import ValidationError
 
 from mixreport.errors import InputError
+from mixreport.scores.adjusted import Adjusted
+from mixreport.scores.combined import Combined
+from mixreport.scores.ratio import Ratio
 from mixreport.scores.score import Score
+from mixreport.scores.trajectory import Trajectory
 from mixreport.scores.visit import Visit
 
-KINDS: list[type[Score]] = [Visit]
+KINDS: list[type[Score]] = [Visit, Ratio, Adjusted, Combined, Trajectory]
 
 
 def stored_score(fields: dict[str, Any]) -> Score:

@@ -1,6 +1,6 @@
 """Counting each subject once in a stratum, however often they were seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,17 +9,34 @@ from mixreport.core import CASE, CONTROL, Array
 from mixreport.errors import InputError
 from mixreport.findings import Finding
 from mixreport.read.observations.cohort import Cohort, Stratum
+from mixreport.read.observations.reader import Covariate
 from mixreport.spec import Reading
 
 
 @dataclass(frozen=True, eq=False)
 class Subjects:
-    """`rows` has the row that stands for each subject. `visits` lists the rows that count, `owner` whose each is."""
+    """`rows` has the row that stands for each subject. `visits` lists the rows that count, `owner` whose each is.
+
+    Codes and piles are judged `within` a larger set of subjects, if one is given.
+    """
 
     stratum: Stratum
     rows: Array
     visits: Array
     owner: Array
+    within: "Subjects | None" = None
+
+    def each_visit(self) -> "Subjects":
+        """Every row of the stratum, as if it were a subject."""
+        rows = self.stratum.rows
+        return Subjects(self.stratum, rows, rows, np.arange(len(rows)), self.within and self.within.each_visit())
+
+    def covariate(self, covariate: Covariate) -> Covariate:
+        """With a value for each subject."""
+        if covariate.levels is not None:
+            return replace(covariate, values=covariate.values[self.rows])
+        covariate.column.checked_values(self.visits)
+        return replace(covariate, values=self.gather(covariate.values, np.zeros(len(covariate.values), np.int8))[0])
 
     def gather(self, values: Array, sides: Array) -> tuple[Array, Array]:
         """Each subject's value and side, along the last axis. A mean with a censored visit is a limit on that side."""
@@ -67,7 +84,10 @@ def take_roster(cohort: Cohort, spec: Reading) -> Roster:
     for subjects in (*strata.values(), pooled):
         kept[subjects.stratum.rows], used[subjects.visits] = True, True
     timed = kept if times is None else kept & ~np.isnan(times)
-    lost = (Finding.of("no_time", column=spec.time), kept & ~timed), (Finding("other_visits"), timed & ~used)
+    lost = (
+        (Finding.of("no_time", column=spec.time), kept & ~timed),
+        (Finding("series_only" if getattr(spec, "trajectory", False) else "other_visits"), timed & ~used),
+    )
     notes, changed = [], set[int]()
     if any(len(each.rows) < timed[each.stratum.rows].sum() for each in strata.values()):
         notes.append(Finding.of("counted_once", visit=visit, time=spec.time))

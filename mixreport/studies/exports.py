@@ -1,22 +1,27 @@
 """Files with a row per subject, made only on request."""
 
+import hashlib
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from mixreport.assess.classifier import probabilities
 from mixreport.assess.marker import Assessed
-from mixreport.core import FAMILIES
+from mixreport.assess.scored import Scored
+from mixreport.core import FAMILIES, Array, Sample
 from mixreport.rbridge.mixtools import as_rds
-from mixreport.rbridge.replay import DESIGN_COLUMNS
 from mixreport.rbridge.session import RSession
-from mixreport.read.observations.reader import Observations
-from mixreport.results.assessment import NotAssessable, Unlabelled
-from mixreport.scores import Score
+from mixreport.read.observations.reader import Covariate, Observations
+from mixreport.results.assessment import Labelled, Latent, Unlabelled
+from mixreport.results.csv import as_csv
+from mixreport.results.documents import Cells
 from mixreport.scores.subjects import Roster, Subjects
 
+Values = dict[str, dict[str, Sample]]  # by score and stratum
 _GROUP_NAMES = np.array(["control", "case", ""])
 _SIDE_NAMES = np.array(["", "right", "left"])
 
@@ -26,45 +31,74 @@ def _subjects(observations: Observations, subjects: Subjects) -> pd.DataFrame:
     return pd.DataFrame({"stratum": subjects.stratum.name, "row": lines, "group": _GROUP_NAMES[labels]})
 
 
-def analysed_table(observations: Observations, strata: dict[str, Subjects], scores: list[Score]) -> pd.DataFrame:
-    """The values as analysed: a row per subject and stratum, a column per score, then any censoring."""
-    samples = {score.name: [score.of(observations, each) for each in strata.values()] for score in scores}
-    columns = {name: np.concatenate([part.values for part in parts]) for name, parts in samples.items()}
-    sides = {name: np.hstack([np.asarray(part.sides) for part in parts]) for name, parts in samples.items()}
-    columns |= {f"{name} censored": _SIDE_NAMES[marks] for name, marks in sides.items() if marks.any()}
-    subjects = pd.concat([_subjects(observations, each) for each in strata.values()], ignore_index=True)
-    return pd.concat([subjects, pd.DataFrame(columns)], axis=1)
+def values_by_stratum(observations: Observations, strata: dict[str, Subjects], scored: list[Scored]) -> Values:
+    """Strata that were fitted as one take the score that was learned from all."""
+    values: Values = {}
+    for each in scored:
+        values.setdefault(each.score.name, {})[each.about.stratum] = each.learned.sample
+        for name in each.strata:
+            part = replace(strata[name], within=strata[each.about.stratum])
+            values[each.score.name][name] = each.score.of(observations, part)
+    return values
 
 
-def cohort_table(observations: Observations, roster: Roster, scores: list[Score]) -> pd.DataFrame:
-    """The same for everyone and for each stratum, then any survey design. A cluster with no subject has a row too."""
-    table, design = analysed_table(observations, roster.with_pooled, scores), observations.cohort.design
-    if design is None:
-        return table
-    rows = np.concatenate([each.rows for each in roster.with_pooled.values()])
-    others = np.setdiff1d(np.arange(len(design.strata)), design.clusters[rows])
-    clusters = np.append(design.clusters[rows], others)
-    columns = np.append(design.weights[rows], np.ones(len(others))), clusters + 1, design.strata[clusters] + 1
-    table = (
-        pd.concat([table.astype(object), pd.DataFrame(index=len(table) + np.arange(len(others)))])
-        if len(others)
-        else table
-    )
-    return pd.concat([table, pd.DataFrame(dict(zip(DESIGN_COLUMNS, columns, strict=True)))], axis=1)
+def analysed_table(
+    observations: Observations, strata: dict[str, Subjects], values: Values
+) -> tuple[bytes, dict[str, Any]]:
+    """The values as analysed, and the fields of a `Replay` that say where they are.
+
+    There is a row per subject and stratum, and a column per score; then any censoring, covariates and survey design.
+    """
+    table = pd.concat([_subjects(observations, each) for each in strata.values()], ignore_index=True)
+    columns = [table[name] for name in table]
+
+    def added(name: str, cells: Any) -> int:
+        columns.append(pd.Series(cells, name=name))
+        return len(columns)
+
+    def covariate_cells(covariate: Covariate) -> Array:
+        numbers = np.concatenate([each.covariate(covariate).values for each in strata.values()])
+        return (
+            numbers
+            if covariate.levels is None
+            else np.array([*covariate.levels, ""])[np.nan_to_num(numbers, nan=-1).astype(int)]
+        )
+
+    blank = {name: Sample(np.full(len(each.rows), np.nan)) for name, each in strata.items()}
+    samples = {name: Sample.joined(list((blank | parts).values())) for name, parts in values.items()}
+    layout: dict[str, Any] = {"columns": {name: added(name, each.values) for name, each in samples.items()}}
+    censored = {name: each.sides for name, each in samples.items() if each.sides is not None}
+    layout["cells"] = {
+        name: Cells(sides=added(f"{name} censored", _SIDE_NAMES[sides])) for name, sides in censored.items()
+    }
+    layout["covariates"] = {name: added(name, covariate_cells(each)) for name, each in observations.adjusters.items()}
+    if design := observations.cohort.design:
+        # A cluster with no subject here still counts towards the error, and gets a row of its own.
+        rows = np.concatenate([each.rows for each in strata.values()])
+        others = np.setdiff1d(np.arange(len(design.strata)), design.clusters[rows])
+        clusters, weights = (
+            np.append(design.clusters[rows], others),
+            np.append(design.weights[rows], np.ones(len(others))),
+        )
+        parts = {"weights": weights, "clusters": clusters + 1, "design_strata": design.strata[clusters] + 1}
+        layout["design"] = {role: added(role, cells) for role, cells in parts.items()}
+        columns[1] = columns[1].astype("Int64")
+    content = as_csv(pd.concat(columns, axis=1))
+    return content, layout | {"md5": hashlib.md5(content, usedforsecurity=False).hexdigest()}
 
 
-def subject_table(
-    observations: Observations, roster: Roster, scores: list[Score], assessed: list[Assessed]
-) -> pd.DataFrame:
+def subject_table(observations: Observations, roster: Roster, assessed: list[Assessed]) -> pd.DataFrame:
     """Each subject's probability of being a case (of component 2, without labels), by each report's classifier."""
-    parts, named = [], {score.name: score for score in scores}
+    parts = []
     for each, scored, _ in assessed:
         subjects, probability = roster.with_pooled[each.about.stratum], np.full(len(scored.everyone), np.nan)
-        sample, table = named[each.about.marker].of(observations, subjects), _subjects(observations, subjects)
+        sample, table = scored.learned.sample, _subjects(observations, subjects)
         table.insert(0, "marker", each.about.marker)
         if observations.cohort.id_column is not None:
             table.insert(2, "id", observations.cohort.id_column.ids[subjects.rows])
-        if not isinstance(each, NotAssessable) and (classifier := each.fitting.classifier):
+        if isinstance(each, Latent) and each.verdict != "not_feasible" and each.course:
+            probability = expit(sample.values + logit(each.course.classes.share.value or 0))
+        if isinstance(each, Labelled | Unlabelled) and (classifier := each.fitting.classifier):
             # A pile is placed by its recorded value, as a reader of the rule would place it.
             values = np.where(np.isnan(scored.everyone.values), np.nan, sample.values)
             if FAMILIES[classifier.family].logged:

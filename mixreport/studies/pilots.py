@@ -1,14 +1,15 @@
 """Taking from a stored report what a new cohort needs."""
 
 import fnmatch
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 from mixreport.errors import InputError, suggest
-from mixreport.findings import Finding
-from mixreport.read.tables.table import fold
+from mixreport.read.observations.reader import Needed
+from mixreport.read.tables.table import Table, fold
 from mixreport.results.documents import POOLED, Report, Results
 from mixreport.results.pilot import Pilot
-from mixreport.scores import Score, stored_score
+from mixreport.scores import stored_score
+from mixreport.spec import ApplySpec, validated
 
 
 def as_pilot_report(results: Results) -> Report:
@@ -25,14 +26,18 @@ def require_curves(report: Report) -> None:
         )
 
 
-def pilot_settings(report: Report, settings: dict[str, Any]) -> dict[str, Any]:
-    """A cohort with several visits is read by the pilot's rule for them, unless another is given."""
-    inherit = settings.get("id") and not settings.get("visit")
-    return settings | ({"visit": report.settings.get("visit")} if inherit else {})
+def with_pilots_visits(spec: ApplySpec, report: Report, table: Table) -> ApplySpec:
+    """Visits are read by the pilot's rules, and for a trajectory by its columns, unless others are given."""
+    stored, given = report.settings, spec.model_dump(exclude_unset=True)
+    taken = {key: stored[key] for key in ("id", "time") if stored.get("trajectory") and table.has(stored[key])}
+    taken = taken if "id" in taken | given else {}
+    for keys, needs in ((("visit",), "id"), (("until", "visit_times"), "time")):
+        taken |= {key: stored[key] for key in keys if key in stored and needs in taken | given}
+    return validated(ApplySpec, taken | given)
 
 
-def chosen_scores(report: Report, names: tuple[str, ...]) -> list[Score]:
-    """The report's scores of these names or patterns, or else all that have a pilot."""
+def chosen_pilots(report: Report, names: tuple[str, ...]) -> dict[str, list[Pilot]]:
+    """The pilots of the report's scores with these names or patterns, or else of all."""
     require_curves(report)
     about = {each.about.marker: each.about for each in report.assessments}
     wanted = [] if names else [each.marker for each in report.pilots or ()]
@@ -42,25 +47,26 @@ def chosen_scores(report: Report, names: tuple[str, ...]) -> list[Score]:
         if not fitting:
             raise InputError(f"The pilot has no marker {name!r}. {suggest(name, about)}")
         wanted += fitting
-    if not wanted:
-        raise InputError(f"The pilot could assess no marker. {report.assessments[0].reason.message}")
-    return [stored_score(about[name].score) for name in dict.fromkeys(wanted)]
+    if not any(each.marker in wanted for each in report.pilots or ()):
+        reason = next(each.reason for each in report.assessments if not wanted or each.about.marker in wanted)
+        raise InputError(f"The pilot could assess {'none of these' if names else 'no marker'}. {reason.message}")
+    return {name: [each for each in report.pilots or () if each.marker == name] for name in wanted}
 
 
-def without_pilot(report: Report, marker: str) -> Finding | None:
-    """Why a marker has no pilot in any stratum, if that is so."""
-    if any(each.marker == marker for each in report.pilots or ()):
-        return None
-    return Finding("not_in_pilot")
+def needed_by(pilots: Iterable[Pilot]) -> Needed:
+    scores = [stored_score(each.score) for each in pilots]
+    markers = list(dict.fromkeys(name for score in scores for name in score.markers))
+    return Needed(markers, {each.name: each.levels is not None for score in scores for each in score.covariates})
 
 
 def _parts(stratum: str) -> dict[str, str]:
     return {column: level for column, _, level in (part.partition("=") for part in fold(stratum).split(", "))}
 
 
-def pilot_for(pilots: list[Pilot], stratum: str) -> Pilot | None:
+def pilot_for(pilots: list[Pilot], stratum: str, renamed: Mapping[str, str]) -> Pilot | None:
     """Of one score's pilots, that of the stratum which holds this one; else, if it was by other columns, everyone's."""
     wanted, own = _parts(stratum), [each for each in pilots if each.stratum != POOLED]
+    wanted |= {fold(name): wanted[fold(column)] for name, column in renamed.items() if fold(column) in wanted}
     if own and _parts(own[0].stratum).keys() <= wanted.keys():
         return next((each for each in own if _parts(each.stratum).items() <= wanted.items()), None)
     return next((each for each in pilots if each.stratum == POOLED), None)

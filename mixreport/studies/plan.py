@@ -101,7 +101,17 @@ def run_plan(spec: PlanSpec, progress: Progress) -> Plan:
     if spec.precision:
         require_curves(report)
     pilot = _pick(report.assessments, spec.marker, spec.stratum)
+    carried, precision = report.pilot_of(pilot.about.marker, pilot.about.stratum), None
+    if carried is not None:
+        moments = [] if carried.with_pilot == "no" else carried.moments
+        precision = precision_of(moments, carried.counts, spec.share or carried.share, margin)
     if not isinstance(pilot, Labelled):
+        if precision is not None:  # counting needs no mixture
+            head = heading(spec, f"Sample size for {pilot.about.label}")
+            head["synthetic"] = report.synthetic
+            return Plan(
+                **head, chance=spec.chance, curves=[], statement=[pilot.reason], cautions=[], precision=precision
+            )
         raise InputError(f"The pilot could not assess {pilot.about.marker!r}: {pilot.reason.message}")
     seen, truth = pilot.recovery, _groups_of(pilot, spec.share or pilot.recovery.share)
     curves = [_curve("as estimated", truth, spec, progress)]
@@ -110,9 +120,5 @@ def run_plan(spec: PlanSpec, progress: Progress) -> Plan:
     ideal = chance_at(_groups_of(pilot, seen.share), seen.size, 400, spec.seed, Workers(spec.workers)).value
     doubts = [Finding.of("wrong_shape", seen=seen.value, ideal=ideal)] if seen.value < ideal - PLAN_SHORTFALL else []
     cautions = [Finding("censoring_not_simulated")] if pilot.about.censored else []
-    carried, precision = report.pilot_of(pilot.about.marker, pilot.about.stratum), None
-    if carried is not None:
-        moments = [] if carried.with_pilot == "no" else carried.moments
-        precision = precision_of(moments, carried.counts, float(truth.weight), margin)
     plan = _plan(spec, f"Sample size for {pilot.about.label}", curves, doubts, cautions, precision)
     return plan.model_copy(update={"synthetic": report.synthetic})

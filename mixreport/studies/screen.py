@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, expit
 
-from mixreport.assess.mending import diagnose
 from mixreport.assess.pictures import picture
 from mixreport.core import FAMILIES, UNKNOWN, Array, Family, Mixture, Sample, Status, Workers
 from mixreport.core.adequacy import SMALLEST_SHARE, pile_share, smallest_component
@@ -21,6 +20,7 @@ from mixreport.read.observations.columns import Column
 from mixreport.read.observations.reader import Observations
 from mixreport.results.csv import as_csv
 from mixreport.results.documents import Screen
+from mixreport.scores.mending import diagnose
 from mixreport.scores.subjects import take_roster
 from mixreport.spec import ScreenSpec
 from mixreport.studies.provenance import Progress, heading, intake

@@ -20,7 +20,16 @@ from mixreport.report.rule import rule_of
 from mixreport.studies.populations import PAPER_CASES
 
 TABLE_5 = [0.192, 0.308, 0.308, 0.336, 0.153, 0.354, 0.343, 0.344, 0.370, 0.465]
-SOUND = {"pile": 0, "smaller_group": 50, "di": 0.8, "di_low": 0.7, "di_free": 0.8, "di_chance": 0.2, "recovery": 0.9}
+SOUND = {
+    "aimed_low": 1,
+    "pile": 0,
+    "smaller_group": 50,
+    "di": 0.8,
+    "di_low": 0.7,
+    "di_free": 0.8,
+    "di_chance": 0.2,
+    "recovery": 0.9,
+}
 SOUND |= {"exception": False, "recovered": True, "predicted": 0.8, "placed": 0.9}
 
 
@@ -412,7 +421,9 @@ def test_a_censored_marker_that_only_tracks_age_falls_to_chance_with_survregs_sl
         saved(tmp_path, frame),
     )
     design, values = np.column_stack([np.ones(600), age]), frame.tau.to_numpy()
-    assert regress(design, np.maximum(values, 5.1), -1 * (values <= 5.1)) == pytest.approx(theirs, abs=1e-6)
+    assert regress(design, np.maximum(values, 5.1), -1 * (values <= 5.1)).coefficients == pytest.approx(
+        theirs, abs=1e-6
+    )
 
 
 def test_a_covariate_that_only_the_milder_cases_have_is_not_tracked():

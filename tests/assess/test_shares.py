@@ -93,3 +93,19 @@ def test_strata_that_keep_units_apart_are_not_pooled():
     assert analyse(frame, by="unit", **BLIND).summary.share.tolist() == pytest.approx(
         [cases[1::2].mean(), cases[::2].mean()], abs=0.02
     )
+
+
+@pytest.mark.parametrize("share", [0.95, 1])
+def test_the_others_may_be_nearly_all_cases(share):
+    row = analyse(with_panel(share, 5, 400), **PANEL).summary.iloc[0]
+    assert row.share == pytest.approx(share, abs=0.03)
+    assert row.share_low > 0.8
+
+
+def test_a_small_panel_serves_where_the_others_show_two_groups_anyway():
+    assert analyse(with_panel(0.08, 6)[125:], **PANEL).summary.share[0] == pytest.approx(0.08, abs=0.02)
+
+
+def test_a_panel_that_is_not_negative_is_named():
+    frame = with_panel(0.3, 6)[150:].assign(known=["negative"] * 100 + [None] * 900)
+    assert analyse(frame, **PANEL).summary.share.isna().all()

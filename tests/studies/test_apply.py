@@ -321,3 +321,37 @@ def test_markers_that_disagree_take_away_the_headline():
     )
     assert applied.table.cautions.tolist() == ["markers_disagree"] * 2
     assert "No share can be relied on" in applied.html()
+
+
+def test_a_third_group_in_the_gap_between_distant_groups_is_caught():
+    rng = np.random.default_rng(0)
+    pilot = analyse(frame_of(np.exp(rng.normal(np.repeat([1, 6], 150), 0.5)), np.arange(300) >= 150))
+    row = row_of(pilot, pd.DataFrame({"tau": np.exp(rng.normal(np.repeat([1, 4], [400, 100]), 0.5))}))
+    assert row.status == "mismatch"
+
+
+def test_limits_and_weights_that_leave_nothing_give_no_share(pilot):
+    frame = cohort(w=[1e5] + [1] * 999)[0]
+    assert row_of(pilot, frame, floor={"tau": 16}).status == "uninformative"
+    assert row_of(pilot, frame, weights="w").status == "not_assessable"
+    assert "limit_in_zone" in row_of(pilot, frame, floor={"tau": 12.2}).cautions
+
+
+def test_an_undeclared_limit_or_blanked_values_are_named(pilot):
+    frame = cohort()[0]
+    assert "--floor 'tau=LIMIT'" in row_of(pilot, frame.mask(frame < 9.5, 8.5)).reason
+    assert "many_missing" in row_of(pilot, frame.mask(frame < 10).assign(row=1)).cautions
+
+
+def test_a_single_cluster_is_counted_for_itself(pilot):
+    table = mixreport.apply(pilot, by_site({"a": 0.1, "b": 0.1, "c": 0.1}, 200), by="site", clusters="site").table
+    assert table.cautions[1:].tolist() == ["one_cluster"] * 3
+
+
+def test_a_yes_or_no_test_is_a_pilot_too(tmp_path):
+    study = study_frame(600, **SHAPE)
+    analyse(study.assign(tau=1 * (study.tau > 11.5))).save(tmp_path, pdf=False)
+    row = row_of(tmp_path, 1 * (cohort(3000)[0] > 11.5))
+    assert (row.prevalence, row.cautions) == (pytest.approx(0.2, abs=0.04), "fit_unchecked")
+    plan = mixreport.plan(tmp_path, precision=0.1)
+    assert plan.n is None and "take a pilot of" in plan.html()

@@ -18,7 +18,7 @@ from mixreport.read.observations.long_tables import refuse_long_table
 from mixreport.read.observations.repeats import holds_subjects, refuse_repeats
 from mixreport.read.observations.roles import holds_ids
 from mixreport.read.observations.selection import Subset
-from mixreport.read.observations.times import Times, read_times
+from mixreport.read.observations.times import Times, elapsed, read_times
 from mixreport.read.tables.inputs import STACKED_GROUP
 from mixreport.results.documents import POOLED, Condition, Groups
 from mixreport.spec import ApplySpec, Reading, Spec, Stratified
@@ -72,7 +72,12 @@ class Cohort:
     @cached_property
     def times(self) -> Times | None:
         """Read when first needed, as an average over visits needs no order."""
-        return None if self.time_column is None else read_times(self.time_column, self.pooled.rows)
+        return None if self.time_column is None else _times(self.time_column, self.pooled.rows)
+
+    @cached_property
+    def elapsed(self) -> Array:
+        assert self.time_column is not None and self.times is not None
+        return elapsed(self.time_column, self.times, self.subjects)
 
     def standing_rows(self, stratum: Stratum, visit: str) -> tuple[Array, Array]:
         """The stratum's rows, the one most like `visit` first, and of these the one that stands for each subject.
@@ -83,6 +88,21 @@ class Cohort:
         rows, sign = (stratum.rows[::-1], -1) if visit == "last" else (stratum.rows, 1)
         rows = rows[np.argsort(sign * times[rows], kind="stable")]
         return rows, np.sort(rows[~pd.Index(self.subjects[rows]).duplicated() & ~np.isnan(times[rows])])
+
+
+def _times(column: Column, rows: Array) -> Times:
+    spec = column.source.spec
+    return read_times(column, rows, spec.visit_times if isinstance(spec, Stratified) else {})
+
+
+def _keep_until(sieve: "Sieve", column: Column, subjects: Array, until: float) -> None:
+    early = elapsed(column, _times(column, np.flatnonzero(sieve.kept.mask)), subjects) <= until
+    condition = Condition(column=column.position + 1, test="<=", value=until)
+    plain = column.plain and np.array_equal(early, column.values <= until)
+    sieve.keep(early, Finding.of("after_until", column=column.name, until=until))
+    sieve.kept = selection.both(sieve.kept, Subset("", early, [condition] if plain else None, []))
+    if not sieve.kept.mask.any():
+        raise InputError(f"No visit is left up to --until {until:g} in {column.name!r}.")
 
 
 def _firsts(subjects: Array) -> Array:
@@ -151,6 +171,8 @@ def select_cohort(dataset: Dataset, spec: Reading, conditions: list[str]) -> Coh
             shown[side] = [_UNNAMED if rare[column.levels.find(each)] else each for each in typed]
         if spec.case and not keep_other_levels:
             _leave_other_levels(sieve, column.name, np.where(labels == UNKNOWN, levels, ""))
+    if isinstance(spec, Stratified) and spec.until is not None and time_column is not None:
+        _keep_until(sieve, time_column, subjects, spec.until)
     subsets = selection.strata(dataset, by, sieve.kept, subjects)
     if not any(subset.mask.any() for subset in subsets):
         raise InputError(f"No row of {name} falls in any stratum of --by {listing(by)}.")

@@ -1,9 +1,10 @@
 """Tables as `Observations`: every row, with its subject, time, label, values and covariates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from mixreport import limits
 from mixreport.core import Array
 from mixreport.errors import InputError, listing, suggest
 from mixreport.findings import Finding
-from mixreport.read.observations import markers, selection, units
+from mixreport.read.observations import derived, markers, selection, units
 from mixreport.read.observations.cohort import Cohort, select_cohort
 from mixreport.read.observations.columns import Column, Source, Unreadable
 from mixreport.read.observations.dataset import Dataset
@@ -50,6 +51,7 @@ class Observations:
     values: Array
     kinds: Array
     covariates: list[Covariate]
+    adjusters: dict[str, Covariate]
     unused: dict[str, Finding]
     notes: list[Finding]
     notices: list[str]
@@ -60,7 +62,8 @@ class Observations:
 
     @cached_property
     def as_measured(self) -> set[str]:
-        return {column.name for name in self.dataset.data.spec.as_measured for column in self.dataset.named(name)}
+        columns = {column.name for name in self.dataset.data.spec.as_measured for column in self.dataset.named(name)}
+        return {name for name, column in self.markers.items() if column.name in columns}
 
     @cached_property
     def strata_by_unit(self) -> bool:
@@ -85,11 +88,11 @@ class Observations:
         return found
 
 
-def _covariate(column: Column, cohort: Cohort, rows: Array) -> Covariate:
+def _covariate(column: Column, cohort: Cohort, rows: Array, factor: bool) -> Covariate:
     """Levels that few subjects hold are pooled, as their names are stored."""
     levels, values = column.levels, column.source.measurements(column.values)
     pairs = zip(levels.codes, levels.names, strict=True)
-    coded = len(levels.names) <= 2 or all(code not in (None, name) for code, name in pairs)
+    coded = factor or len(levels.names) <= 2 or all(code not in (None, name) for code, name in pairs)
     numeric, rare = not coded and mostly_numbers(column.kinds[rows]), levels.rare(cohort.subjects)
     held = levels.index[cohort.firsts]
     singular = not numeric and 2 * rare[held[held >= 0]].sum() > (held >= 0).sum()
@@ -107,25 +110,30 @@ def _covariate(column: Column, cohort: Cohort, rows: Array) -> Covariate:
     return Covariate(column, places[levels.index], [*compress(levels.names, ~rare), *["other"] * bool(rare.any())])
 
 
-def _check_report(dataset: Dataset, columns: list[Column], strata: int) -> None:
-    if (count := len(columns) * strata) > limits.ASSESSMENTS:
+def _check_report(dataset: Dataset, columns: list[Column], strata: int, spec: Spec) -> None:
+    scores = (len(columns) + len(spec.ratio)) * (1 + bool(spec.adjust) + spec.trajectory)
+    if (count := scores * strata) > limits.ASSESSMENTS:
         raise InputError(
-            f"{len(columns):,} markers in {strata} strata make {count:,} assessments, over the limit of "
+            f"{scores:,} markers in {strata} strata make {count:,} assessments, over the limit of "
             f"{limits.ASSESSMENTS} in a report. Name some with --markers, or rank them all with `mixreport screen`."
         )
     for column in columns:
         dataset.column(column.name)  # raises if several columns share the name
 
 
-def _offered(dataset: Dataset, spec: ApplySpec, needed: Sequence[str]) -> dict[str, Column]:
+class Needed(NamedTuple):
+    """What a pilot's scores are made from: markers, and covariates with whether each has levels."""
+
+    markers: list[str]
+    covariates: dict[str, bool]
+
+
+def _offered(dataset: Dataset, spec: ApplySpec, needed: Iterable[str], required: bool) -> dict[str, Column]:
     """The columns that a pilot needs and the data have, by the pilot's names."""
-    renamed = {fold(name): dataset.column(column) for name, column in spec.columns.items()}
-    found = {
-        name: renamed.get(fold(name)) or dataset.column(name)
-        for name in needed
-        if fold(name) in renamed or dataset.has(name)
-    }
-    if (absent := [name for name in needed if name not in found]) and (spec.markers or not found):
+    renamed = {fold(name): dataset.column(column).name for name, column in spec.columns.items()}
+    columns = {name: renamed.get(fold(name), name) for name in needed}
+    found = {name: dataset.column(column) for name, column in columns.items() if dataset.has(column)}
+    if (absent := [name for name in columns if name not in found]) and required and not found:
         raise InputError(
             f"{dataset.data.table.name} has no column {listing(absent)}, which the pilot needs. "
             f"{suggest(absent[0], dataset.data.table.columns)} If it has another name, add --column '{absent[0]}=COL'."
@@ -133,8 +141,37 @@ def _offered(dataset: Dataset, spec: ApplySpec, needed: Sequence[str]) -> dict[s
     return found
 
 
-def read_observations(inputs: Inputs, spec: Reading, needed: Sequence[str] = ()) -> Observations:
-    """`needed` are a pilot's markers, which take the place of the spec's."""
+def _covariates(
+    dataset: Dataset, cohort: Cohort, spec: Reading, needed: Needed | None
+) -> tuple[list[Covariate], dict[str, Covariate]]:
+    """Those to compare between the groups, and those to adjust for."""
+    if isinstance(spec, ApplySpec) and needed:
+        columns = {
+            name: dataset.of_subject(each.name)
+            for name, each in _offered(dataset, spec, needed.covariates, False).items()
+        }
+        return [], {
+            name: Covariate(each, np.where(each.levels.index < 0, np.nan, each.levels.index), each.levels.names)
+            if needed.covariates[name]
+            else Covariate(each, each.source.measurements(each.values), None)
+            for name, each in columns.items()
+        }
+    if not isinstance(spec, Spec):
+        return [], {}
+    if len(spec.adjust) > limits.ADJUSTERS:
+        raise InputError(f"--adjust takes at most {limits.ADJUSTERS} columns.")
+    factors = set(map(fold, spec.factor))
+    compared, adjusting = (
+        [_covariate(dataset.of_subject(name), cohort, cohort.pooled.rows, fold(name) in factors) for name in names]
+        for names in (spec.covariates, spec.adjust)
+    )
+    if cohort.groups and any(each.column.name == cohort.groups.column for each in adjusting):
+        raise InputError(f"--adjust {cohort.groups.column!r} is the group itself. Leave it out.")
+    return compared, {each.column.name: each for each in adjusting}
+
+
+def read_observations(inputs: Inputs, spec: Reading, needed: Needed | None = None) -> Observations:
+    """A pilot's `needed` markers take the place of the spec's."""
     conditions, met = [part for text in spec.where for part in selection.comparisons(text)], list[str]()
     if spec.analyte:
         wide, met, conditions = spread(Dataset(Source(inputs.data, spec)), spec, inputs.key, conditions)
@@ -150,19 +187,22 @@ def read_observations(inputs: Inputs, spec: Reading, needed: Sequence[str] = ())
             dataset.column(name)  # raises if a missing code is for no column
     cohort = select_cohort(dataset, spec, conditions)
     cohort = replace(cohort, shown=cohort.shown | {"where": met + cohort.shown["where"]})
-    rows = cohort.pooled.rows
-    covariates = spec.covariates if isinstance(spec, Spec) else ()
-    typed = [_covariate(dataset.of_subject(name), cohort, rows) for name in covariates]
-    roles = cohort.roles | {each.column.name: Finding("covariate") for each in typed}
+    typed, adjusters = _covariates(dataset, cohort, spec, needed)
+    roles = cohort.roles | {each.column.name: Finding("covariate") for each in (*typed, *adjusters.values())}
     roles |= {inputs.key: Finding("id_column")} if inputs.key else {}
-    if isinstance(spec, ApplySpec):
-        named, unused = _offered(dataset, spec, needed), dict[str, Finding]()
+    if isinstance(spec, ApplySpec) and needed:
+        named, unused = _offered(dataset, spec, needed.markers, True), dict[str, Finding]()
         columns = list(named.values())
     else:
         columns, unused = markers.choose_markers(dataset, spec, roles, cohort.firsts)
+        more = {each.name: each for each in derived.columns_named(dataset, spec)} if isinstance(spec, Spec) else {}
+        if cohort.groups and cohort.groups.column in more:
+            raise InputError(f"{cohort.groups.column!r} is the group itself, and cannot be part of a score.")
+        columns += [each for name, each in more.items() if all(name != column.name for column in columns)]
+        unused = {name: why for name, why in unused.items() if name not in more}
         named = dict(zip(distinct(column.name for column in columns), columns, strict=True))
     if isinstance(spec, Spec):
-        _check_report(dataset, columns, len(cohort.strata))
+        _check_report(dataset, columns, len(cohort.strata), spec)
     if cohort.groups is None and not spec.markers and not needed:
         markers.refuse_group_columns(dataset, columns)
     units.check_units(dataset.data, cohort, columns)
@@ -172,4 +212,4 @@ def read_observations(inputs: Inputs, spec: Reading, needed: Sequence[str] = ())
         notes.append(Finding.of("counters", names=counters))
     if spec.id and spec.visit != "mean":
         notes += fill_from_other_rows(cohort, named, values, kinds, spec.visit or "first")
-    return Observations(inputs, dataset, cohort, named, values, kinds, typed, unused, notes, notices)
+    return Observations(inputs, dataset, cohort, named, values, kinds, typed, adjusters, unused, notes, notices)

@@ -2,13 +2,14 @@
 
 import re
 import warnings
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mixreport.core import Array
-from mixreport.errors import InputError
+from mixreport.errors import InputError, listing
 from mixreport.read.observations.columns import Column
 from mixreport.read.tables.numbers import Kind, mostly_numbers
 
@@ -20,9 +21,41 @@ class Times(NamedTuple):
     unit: Literal["number", "days", "order"]
 
 
-def read_times(column: Column, rows: Array) -> Times:
-    """Only `rows` need be readable."""
-    levels, kinds = column.levels, column.kinds[rows]
+def elapsed(column: Column, times: Times, subjects: Array) -> Array:
+    """Times that can be measured along: the user's own numbers, or years since each subject's first date."""
+    if times.unit == "order":
+        raise InputError(
+            f"{column.name!r} puts the visits in order, but does not say when they were. Give each its time, as in "
+            f"--visit-times '{column.levels.names[0]}=0', or use numbers, or dates like 2024-01-31."
+        )
+    if times.unit == "number":
+        return times.values
+    return (times.values - pd.Series(times.values).groupby(subjects).transform("min").to_numpy()) / 365.25
+
+
+def _named_times(column: Column, rows: Array, given: Mapping[str, float]) -> Times:
+    levels, times = column.levels, np.full(len(column.levels.names) + 1, np.nan)
+    for name, time in given.items():
+        if (level := levels.lookup(name)) is not None:
+            times[level] = time
+    if lacking := [
+        levels.names[level] for level in np.unique(levels.index[rows]) if level >= 0 and np.isnan(times[level])
+    ]:
+        raise InputError(
+            f"--visit-times gives no time for {listing(lacking)} in {column.name!r}. Add it, or leave it out "
+            f"with --where."
+        )
+    return Times(times[levels.index], "number")
+
+
+def read_times(column: Column, rows: Array, given: Mapping[str, float]) -> Times:
+    """Only `rows` need be readable. `given` has the times of visits that have names."""
+    if given:
+        return _named_times(column, rows, given)
+    kinds = column.kinds[rows]
+    if column.plain and mostly_numbers(kinds) and ((column.values < 1) | (column.values >= 13)).any():  # so no months
+        return Times(column.checked_values(rows), "number")
+    levels = column.levels
     # 03.2020 is a month, although it looks like a decimal.
     months = [re.fullmatch(r"(0?[1-9]|1[0-2])[./]((?:19|20)\d\d)", name) for name in levels.names]
     if months and all(months):
