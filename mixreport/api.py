@@ -13,12 +13,14 @@ from typing import Any, Generic, TypeVar
 import pandas as pd
 
 from mixreport.errors import InputError, MixreportWarning, SetupError
+from mixreport.plotting import plot_assessment
 from mixreport.rbridge.session import RFailed, RSession
 from mixreport.read.observations.reader import Observations, read_observations
 from mixreport.read.tables.formats import from_arrow
 from mixreport.read.tables.inputs import Data, Inputs, open_inputs
 from mixreport.report import tables
 from mixreport.report.html import render_html
+from mixreport.report.methods import to_paste
 from mixreport.report.output import write_document
 from mixreport.results.documents import Application, Plan, Report, Results, Screen, Simulation
 from mixreport.results.store import load_results, stored_file
@@ -27,7 +29,7 @@ from mixreport.studies.apply import run_apply
 from mixreport.studies.compare import Comparison, compare, values_to_compare
 from mixreport.studies.feasibility import run_report
 from mixreport.studies.pilots import as_pilot_report, chosen_pilots, needed_by, with_pilots_visits
-from mixreport.studies.plan import run_plan
+from mixreport.studies.plan import pick_assessment, run_plan
 from mixreport.studies.provenance import Progress
 from mixreport.studies.screen import run_screen
 from mixreport.studies.simulate import run_simulation
@@ -86,6 +88,15 @@ class Analysis(Outcome[Report]):
     def curves(self) -> pd.DataFrame:
         """The DI of one visit at each time, as in curves.csv."""
         return tables.curves(self.results)
+
+    @property
+    def methods(self) -> str:
+        """What was done, as a paragraph with references, ready to paste."""
+        return to_paste(self.results)
+
+    def plot(self, marker: str | None = None, ax: Any = None, *, stratum: str | None = None) -> Any:
+        """Draw a marker's groups, or a trajectory's curves, on `ax` or the current axes, and return those."""
+        return plot_assessment(self.results, pick_assessment(self.results.assessments, marker, stratum), ax)
 
 
 @dataclass(eq=False, repr=False)
@@ -149,6 +160,7 @@ def _as_data(source: Any) -> Data:
         return source.to_frame("value" if source.name is None else source.name)
     if isinstance(source, pd.DataFrame):
         return source
+    source = source.collect() if hasattr(source, "collect_schema") and hasattr(source, "collect") else source
     if not hasattr(source, "__arrow_c_stream__"):
         raise InputError(f"The data must be a file's path or a data frame, not {type(source).__name__}.")
     return from_arrow(source)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from mixreport.core import Array, Family, Fit, Mixture, Sample, Status, Workers
 from mixreport.core.families import family_named
 from mixreport.core.mixture import PARAMETERS
-from mixreport.core.sample import as_numbers, check_sample, require_positive
+from mixreport.core.sample import as_numbers, check_sample, coded_labels, index_of, require_positive
 from mixreport.errors import InputError, MixreportWarning
 from mixreport.estimators.methods import fit_one, fit_rows
 
@@ -26,6 +27,7 @@ def fit(
     method: str = "em",
     family: str = "normal",
     labels: ArrayLike | None = None,
+    case: Any = None,
     pool_labels: bool = False,
     censoring: ArrayLike | None = None,
     start: Any = None,
@@ -45,6 +47,8 @@ def fit(
     labels
         0 or 1 where the component is known and NaN or None elsewhere (Hosmer 1973). The weight is then
         the share among the unlabelled values. Known controls alone will do.
+    case
+        Of two text labels, that of component 2. Default: "case" if there is one, else the one with higher values.
     pool_labels
         Count the labelled values towards the weight too, as suits a random part of one sample.
     censoring
@@ -61,11 +65,17 @@ def fit(
     >>> result.converged, round(result.weight, 1), round(result.means[1])
     (True, 0.3, 6)
     """
+    labels, components = (None, None) if labels is None else coded_labels(labels, values, case)
     chosen, sample = family_named(family), check_sample(values, labels, censoring)
     if chosen.logged:
         require_positive(sample.values, chosen.label)
     options = {"start": _start_mixture(start, chosen), "b": b, "grid": grid, "pool_labels": pool_labels or None}
     result = fit_one(sample, method, chosen, **options)
+    if components or hasattr(values, "name"):
+        name = getattr(values, "name", None)
+        result = replace(
+            result, index=index_of(values), name=None if name is None else str(name), components=components
+        )
     if findings := result.findings:
         warnings.warn(" ".join(finding.message for finding in findings), MixreportWarning, stacklevel=2)
     return result

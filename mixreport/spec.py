@@ -108,6 +108,8 @@ class Request(BaseModel):
 
     seed: int = setting(2013, "The seed of all random draws.", "N", ge=0, lt=2**31)
     page: Literal["a4", "letter"] = setting("a4", "The PDF's paper: a4 (default) or letter.", "SIZE")
+    export_figures: bool = setting(False, "Write each figure as SVG and PDF, with its caption.")
+    figure_width: float | None = setting(None, "Their width in millimetres. Default: 89.", "MM", ge=50, le=300)
     workers: int | None = setting(None, "Cores to use. Default: all. The answer is the same.", "N", ge=1, le=1024)
 
 
@@ -220,6 +222,8 @@ class Spec(Stratified):
     export_rds: bool = setting(False, "Write each EM fit as a mixEM object for R; it holds the values.")
     question: Text | None = setting(None, "The question printed on page 1.", "TEXT")
     authors: Texts = setting((), "An author; repeat for more.", "NAME", "--author")
+    case_name: Text | None = setting(None, "What to call the cases. Default: their level.", "TEXT")
+    control_name: Text | None = setting(None, "What to call the controls.", "TEXT")
     label_source: Text | None = setting(None, "How the labels were established.", "TEXT")
     units: TextByMarker = setting({}, "A marker's unit.", "COL=UNIT", "--unit")
     names: TextByMarker = setting({}, "The name to print for a marker.", "COL=NAME", "--name")

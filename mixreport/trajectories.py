@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
 from mixreport.core import CASE, UNKNOWN, Array, Status
-from mixreport.core.sample import aligned, as_numbers, check_labels
+from mixreport.core.sample import aligned, as_numbers, check_labels, coded_labels
 from mixreport.errors import InputError, MixreportWarning
 from mixreport.estimators.trajectories.fits import Pair, failure_of, known_groups, latent_classes
 from mixreport.estimators.trajectories.separation import series_disparity
@@ -90,6 +90,8 @@ class TrajectoryFit:
 
 def _times(times: Any, owners: Array) -> Array:
     """Dates become years since each subject's first visit."""
+    if pd.api.types.infer_dtype(times) in ("date", "datetime"):
+        times = pd.to_datetime(pd.Series(np.asarray(times)))
     if getattr(getattr(times, "dtype", None), "kind", "") not in ("M", "m"):
         return as_numbers(times, "times")
     moments = pd.Series(np.asarray(times))
@@ -104,7 +106,7 @@ def _labels(labels: Any, values: Any, owners: Array, names: pd.Index) -> Array:
             raise InputError("labels needs one entry per visit, or the subjects as its index.")
         return check_labels(labels.reindex(names), (len(names),))
     of_visits, found = (
-        check_labels(aligned(labels, values, "labels"), owners.shape),
+        check_labels(aligned(coded_labels(labels, values, None)[0], values, "labels"), owners.shape),
         np.full(len(names), UNKNOWN, np.int8),
     )
     np.maximum.at(found, owners, of_visits)

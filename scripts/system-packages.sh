@@ -10,7 +10,7 @@ installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = i
 
 if command -v apt-get >/dev/null; then
     wanted="r-base-dev r-cran-mixtools r-cran-nlme r-cran-flexmix r-cran-mvtnorm libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 fonts-dejavu-core libffi-dev libtirpc-dev"
-    [ "${1:-}" != tests ] || wanted="$wanted r-cran-mclust r-cran-survival r-cran-proc r-cran-survey r-cran-reticulate poppler-utils"
+    [ "${1:-}" != tests ] || wanted="$wanted r-cran-mclust r-cran-survival r-cran-proc r-cran-survey r-cran-reticulate poppler-utils chromium"
     "$PYTHON" -c "import ensurepip" 2>/dev/null || wanted="$wanted python3-venv"
     "$PYTHON" -c "import os, sys, sysconfig; sys.exit(not os.path.exists(sysconfig.get_path('include') + '/Python.h'))" || wanted="$wanted python3-dev"
     missing=""

@@ -23,7 +23,9 @@ function draw() {
     for (const head of heads) {
       const cell = line.insertCell();
       cell.className = head.className || "name";
-      cell.textContent = cellText(head.dataset.column, columns[head.dataset.column][row]);
+      const pictured = head.dataset.column === "marker" && document.getElementById(`picture-${row + 1}`);
+      const holder = pictured ? cell.appendChild(Object.assign(document.createElement("a"), {href: `#${pictured.id}`})) : cell;
+      holder.textContent = cellText(head.dataset.column, columns[head.dataset.column][row]);
     }
   }
   shown.textContent = `Showing ${Math.min(limit, rows.length)} of ${rows.length}; screen.csv has every marker.`;
@@ -35,7 +37,7 @@ for (const head of heads) {
   button.append(...head.childNodes);
   head.append(button);
   button.onclick = () => {
-    const sign = head.getAttribute("aria-sort") === "ascending" ? -1 : 1, values = columns[head.dataset.column];
+    const sign = head.getAttribute("aria-sort") === "ascending" ? -1 : 1, values = columns[head.dataset.column].map(value => value?.toLowerCase?.() ?? value);
     heads.forEach(other => other.removeAttribute("aria-sort"));
     head.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
     // Blanks go last in either direction.
@@ -43,7 +45,8 @@ for (const head of heads) {
     draw();
   };
 }
-filter.oninput = wanted.onchange = found.onchange = draw;
+// A browser fills the controls in again after Back, but only once this script has run.
+filter.oninput = wanted.onchange = found.onchange = window.onpageshow = draw;
 more.onclick = () => { limit *= 4; draw(); };
 document.querySelector(".controls").hidden = false;
 draw();

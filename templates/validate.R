@@ -108,6 +108,53 @@ check_adjustment <- function(p, judged, usual) {
   }
   check(c(paste("coefficient", seq_len(ncol(terms))), "SD about them"), ours, theirs, 0.002 * adjustment$sd / c(sqrt(colMeans(terms^2)), 1))
 }
+# The area under the ROC curve, with DeLong's interval on the logit scale. A learned score is not turned, and its
+# interval is wider.
+check_auc <- function(p, values, controls, cases) {
+  x <- values$x
+  for (side in c(-1, 1)) {
+    limits <- x[(controls | cases) & values$sides == side]
+    if (any(side * x[controls | cases] > min(side * limits, Inf))) return(skip("AUC, as values lie beyond the limits of others"))
+  }
+  ranks <- rank(c(x[cases], x[controls]))
+  of_cases <- (head(ranks, sum(cases)) - rank(x[cases])) / sum(controls)
+  of_controls <- (tail(ranks, sum(controls)) - rank(x[controls])) / sum(cases)
+  area <- mean(of_cases)
+  error <- sqrt(var(of_cases) / sum(cases) + var(of_controls) / sum(controls))
+  if (is.null(p[["widening"]])) area <- max(area, 1 - area) else error <- error * p$widening
+  reach <- 1 - 0.025^(1 / min(sum(cases), sum(controls)))
+  ends <- if (area %in% 0:1) pmin(pmax(area + c(-reach, reach), 0), 1) else plogis(qlogis(area) + c(-1.96, 1.96) * error / (area * (1 - area)))
+  check(c("AUC", "AUC, low", "AUC, high"), p$auc, c(area, ends), 1e-8)
+}
+check_rates <- function(name, rates, called, controls, cases) {
+  check(paste(name, c("sens.", "spec.")), rates, c(mean(called[cases]), mean(!called[controls])), 1e-9)
+}
+# The pilot's cut-offs are where its stored curve passes zero.
+check_pilot <- function(pilot, x, controls, cases) {
+  height <- approxfun(pilot$knots, pilot$log_ratios, rule = 2)
+  for (at in seq_along(pilot[["cutoffs"]])) {
+    between <- pilot$knots[which(diff(pilot$log_ratios > 0) != 0)[at] + 0:1]
+    check("pilot cut-off", pilot$cutoffs[at], uniroot(height, between, tol = 1e-10 * diff(between))$root, 1e-7 * diff(between))
+  }
+  check_rates("pilot", pilot$rates, height(x) > 0, controls, cases)
+}
+# The blind rule's cut-offs are where its fit makes both components equally likely.
+check_rule <- function(p, values, controls, cases) {
+  rule <- p$rule
+  fit <- on_axis(p, rule$fit)
+  axis <- if (p$family == "normal") identity else log
+  term <- function(x, share) mixture_loglik(c(share, fit[-1]), c(x, x), c(0, 0), p$family == "weibull") / 2
+  lead <- function(x) qlogis(fit[1]) + term(axis(x), 1) - term(axis(x), 0)
+  for (at in seq_along(rule$cutoffs)) {
+    around <- rule$cutoffs[at] + c(-1, 1) * rule$within[at]
+    check("blind cut-off", rule$cutoffs[at], tryCatch(uniroot(lead, around, tol = 1e-6 * diff(around))$root, error = function(e) NA), rule$within[at])
+  }
+  if (is.null(p[["rates"]])) return()
+  passed <- findInterval(values$x, rule$cutoffs, left.open = TRUE)
+  open <- (controls | cases) & (values$sides < 0 & passed > 0 | values$sides > 0 & passed < length(rule$cutoffs))
+  if (any(open)) return(skip("the blind rule's rates, as a cut-off lies beyond a limit"))
+  check_rates("blind", p$rates, (passed %% 2 == 1) != rule$lowest, controls, cases)
+}
 # Each group's location and scale: its mean and SD, or by maximum likelihood.
 fit_groups <- function(x, sides, controls, cases, gumbel = FALSE) {
   if (!gumbel && all(sides[controls | cases] == 0)) return(summarise(x[controls], x[cases]))
@@ -143,6 +190,8 @@ check_marker <- function(p) {
     ours <- on_axis(p, c(NA, p$groups))[-1]
     check(c("mean controls", "mean cases", "SD controls", "SD cases"), ours, groups, (if (exact) 1e-8 else 1e-4) * groups[3:4] + 1e-13 * abs(groups))
     check("DI", p[["di"]], disparity(groups, gumbel), if (exact) 1e-6 else 1e-4)
+    check_auc(p, recorded, controls, cases)
+    if (!is.null(p[["pilot"]])) check_pilot(p$pilot, recorded$x, controls, cases)
   } else {
     panel <- used & controls
     used <- used & !panel
@@ -150,6 +199,7 @@ check_marker <- function(p) {
     if (!is.null(p[["anchored"]])) check_anchored(p, x[used | panel], sides[used | panel], panel[used | panel])
     for (s in p[["strata"]]) check_stratum(p, s, x, sides)
   }
+  if (!is.null(p[["rule"]])) check_rule(p, list(x = if (p$family == "normal") x else ifelse(values$x > 0, values$x, exp(x)), sides = sides), controls, cases)
   if (is.null(p[["em"]])) skip("EM, for which the report has no estimate") else check_em(p, x[used], sides[used])
 }
 {% include "r/run.R" %}

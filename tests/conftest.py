@@ -12,6 +12,8 @@ from mixreport.report.pdf import render_pdf
 
 @cache
 def _missing(need):
+    if need == "browser":
+        return None if shutil.which("chromium") else "Chromium is missing"
     try:
         if need == "pdf":
             render_pdf("<p>x</p>")
@@ -36,7 +38,7 @@ def pytest_make_parametrize_id(val, argname):
 
 
 def pytest_runtest_setup(item):
-    for need in ("r", "pdf"):
+    for need in ("r", "pdf", "browser"):
         if item.get_closest_marker(need) and (reason := _missing(need)):
             pytest.skip(reason)
 

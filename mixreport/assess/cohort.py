@@ -9,6 +9,7 @@ import pandas as pd
 from mixreport.assess.pictures import cohort_picture
 from mixreport.assess.tally import Tallied, added_up, codes_in, tally
 from mixreport.core import Array, Sample
+from mixreport.core.rounding import decimals_of
 from mixreport.findings import Finding
 from mixreport.inference.survey import Draw
 from mixreport.read.observations.reader import Observations
@@ -63,6 +64,7 @@ def count(pilot: Pilot, observations: Observations, subjects: Subjects, certaint
         "n": len(sample),
         "missing": missing,
         "censored": sample.censored,
+        "decimals": decimals_of(sample.exact),
         "strays": [value for end in codes for value in end.finding.values["values"]],
         "mends": mends_of(score, observations, subjects),
         "cautions": [*tallied.fields.get("cautions", []), *cautions, *(end.finding for end in codes)],

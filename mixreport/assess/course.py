@@ -30,6 +30,7 @@ _MOST_TIMES = 41
 _MOST_RESAMPLES = 200
 _VISITS = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20)
 _MOST_LINES = 30
+_WIDER = 1.15  # on the variance: with the resamples' own, the band covered about 92% in simulation
 _NEAR = 0.08  # of the span
 
 
@@ -60,8 +61,12 @@ def _seen_near(series: Series, members: list[Array], times: Array) -> Array:
     return seen
 
 
-def _bands(pair: Pair, times: Array, seen: Array, logged: bool) -> list[Band]:
-    edges = (mean_at(model, times) + np.outer([0, -1.96, 1.96], sd_at(model, times)) for model in pair.models)
+def _bands(pair: Pair, series: Series, times: Array, seen: Array, logged: bool) -> list[Band]:
+    """Held within the values seen, as a normal spread runs past the ends of a scale."""
+    ends = outer_span(series.values.min(), series.values.max(), np.ptp(series.values) / 15)
+    edges = (
+        np.clip(mean_at(model, times) + np.outer([0, -1.96, 1.96], sd_at(model, times)), *ends) for model in pair.models
+    )
     rows = (np.where(seen, np.exp(np.minimum(each, 700)) if logged else each, np.nan).tolist() for each in edges)
     return [Band(mean=mean, low=low, high=high) for mean, low, high in rows]
 
@@ -113,7 +118,7 @@ def _beside_groups(
         share=Interval(value=pair.weight),
         loglik=pair.loglik,
         bic_gain=lead,
-        bands=_bands(pair, times, seen, logged),
+        bands=_bands(pair, series, times, seen, logged),
         placed=(second[labels == CASE].mean() + 1 - second[labels == CONTROL].mean()) / 2,
         recovery=recovery,
     )
@@ -148,13 +153,13 @@ def course_of(score: Trajectory, followed: Followed, observations: Observations,
             curve[at] = Interval(value=float(own[at].disparity))
             if known:  # a model borrows from all visits, so only their number bounds its error
                 curve[at] = di_interval(
-                    own[at], resampled.groups[:, place], visits, round(visits.sum() * resampled.part)
+                    own[at], resampled.groups[:, place], visits, round(_WIDER * visits.sum() * resampled.part)
                 )
         if known:
             classes = _beside_groups(followed, times, seen, logged, resampled)
         else:
             low, high = percentiles(resampled.classes.weight[:, 0], pair.weight, np.sqrt(resampled.part))
-            share, bands = Interval(value=pair.weight, low=low, high=high), _bands(pair, times, seen, logged)
+            share, bands = Interval(value=pair.weight, low=low, high=high), _bands(pair, series, times, seen, logged)
             classes = Classes(findings=[], share=share, loglik=pair.loglik, bic_gain=lead, bands=bands)
     first, spacing, schedules = _planned(followed, score.span, spec)
     units, column = by_column(observations.dataset, spec.units), observations.cohort.time_column
@@ -171,7 +176,7 @@ def course_of(score: Trajectory, followed: Followed, observations: Observations,
         times=times.tolist(),
         di=curve,
         reached=_reached(times, curve) if known else {},
-        groups=_bands(pair, times, seen, logged) if known else [],
+        groups=_bands(pair, series, times, seen, logged) if known else [],
         logliks=[
             float(logliks(model, series)[each].sum()) for model, each in zip(pair.models, members * known, strict=False)
         ],

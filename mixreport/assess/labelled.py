@@ -12,7 +12,7 @@ from mixreport.assess.covariates import adjusted_di
 from mixreport.assess.estimates import as_estimate, blind_estimates, methods_for, on_scale
 from mixreport.assess.pictures import picture
 from mixreport.assess.scale import choose_family
-from mixreport.assess.scored import Scored
+from mixreport.assess.scored import Scored, mostly_guessed
 from mixreport.core import NORMAL, Family, Fit, Mixture, Sample
 from mixreport.core.adequacy import pile_share
 from mixreport.core.mixture import PARAMETERS
@@ -92,6 +92,8 @@ def _facts(
         predicted=chances[-1].value,
         recovered=recovered,
         aimed_low=(found.auc.low or 0) if scored.score.aimed else 1,
+        aimed_auc=(found.auc.value or 0) if scored.score.aimed else 1,
+        guessed=mostly_guessed(scored),
         placed=min(accuracy.own_rates) if accuracy else np.nan,
     )
 

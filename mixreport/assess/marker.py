@@ -28,8 +28,8 @@ class Assessed(NamedTuple):
 
 def _obstacle(scored: Scored, spec: Spec) -> Finding | None:
     sample, counts = scored.sample, scored.about.counts
-    if scored.obstacle:
-        return scored.obstacle
+    if scored.learned.obstacle:
+        return scored.learned.obstacle
     if stops := [end.finding for end in scored.ends if end.action == "stop"]:
         return stops[0]
     if scored.labelled and min(counts.control, counts.case) < FEWEST_FOR_SPREAD:

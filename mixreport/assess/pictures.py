@@ -13,6 +13,7 @@ from mixreport.results.records import Picture, Surface
 from mixreport.thresholds import FEWEST_FOR_BARS, FEWEST_NAMED
 
 _CURVE_POINTS = 90
+_MOST_POINTS = 60
 
 
 def _rounded(numbers: Array, digits: int = 4) -> list[Any]:
@@ -30,6 +31,8 @@ def _edges(positions: Array) -> Array:
     step, offset = np.diff(np.unique(positions[:: len(positions) // 5000 + 1])).min(initial=width), 0.0
     if np.allclose(positions[:200] / step, np.rint(positions[:200] / step), rtol=0, atol=1e-4) and step > width / 20:
         width, offset = step * max(1, round(width / step)), step / 2
+    if _is_score(positions):
+        width, offset = max(1.0, np.round(step)), max(1.0, np.round(step)) / 2
     return np.arange(np.floor((low + offset) / width), np.floor((high + offset) / width) + 2) * width - offset
 
 
@@ -54,7 +57,8 @@ def _grid(low: float, high: float, mixtures: list[Mixture], log_axis: bool) -> A
     for mixture in mixtures:
         for location, scale in zip(mixture.locations, mixture.scales, strict=True):
             around = location + scale * np.linspace(-4, 4, 33)
-            around = around if log_axis else mixture.family.from_axis(around)
+            around = mixture.family.from_axis(around)
+            around = np.log(np.maximum(around, np.exp(low - 1))) if log_axis else around
             if np.ptp(around) < (high - low) / 3:
                 points.append(around[(around > low) & (around < high)])
     return np.unique(np.concatenate(points))
@@ -63,15 +67,34 @@ def _grid(low: float, high: float, mixtures: list[Mixture], log_axis: bool) -> A
 @np.errstate(all="ignore")
 def _densities(mixture: Mixture, x: Array, log_axis: bool) -> Array:
     both = np.array([mixture.axis_density(x, component) for component in (0, 1)])
-    return np.where(x > 0, both / x, 0) if mixture.family.logged and not log_axis else both
+    if mixture.family.logged == log_axis:
+        return both
+    return both * x if log_axis else np.where(x > 0, both / x, 0)
+
+
+def _is_score(values: Array) -> bool:
+    """Whole numbers over so short a range that each gets a bar."""
+    return not (values[:1000] % 1).any() and np.ptp(np.quantile(values, [0.01, 0.99])) <= _MOST_POINTS
+
+
+def _spans_decades(values: Array) -> bool:
+    low, middle, high = np.quantile(values, [0.02, 0.5, 0.98])
+    return bool(low > 0 and high > 30 * low and high - middle > middle - low and values.min() >= 0)
+
+
+def _on_log_axis(values: Array, family: Family) -> bool:
+    return not _is_score(values) and not family.lifetime and (family.transform == "log" or _spans_decades(values))
 
 
 def picture(
     sample: Sample, family: Family, labelled: Mixture | None, blind: dict[str, Mixture], surface: bool = False
 ) -> Picture:
     """`blind` holds the converged fits by method. `surface` adds HRD's grid for a Weibull fit."""
-    mixtures, log_axis = [*([labelled] if labelled is not None else []), *blind.values()], family.transform == "log"
-    positions = np.log(sample.values) if log_axis else sample.values
+    mixtures, log_axis = (
+        [*([labelled] if labelled is not None else []), *blind.values()],
+        _on_log_axis(sample.values, family),
+    )
+    positions = np.log(np.maximum(sample.values, sample.values[sample.values > 0].min())) if log_axis else sample.values
     edges = _edges(positions)
     codes = {"all": None} if sample.labels is None else {"control": CONTROL, "case": CASE, "rest": UNKNOWN}
     groups = {name: positions if code is None else positions[sample.labels == code] for name, code in codes.items()}
@@ -110,11 +133,10 @@ def picture(
 
 def cohort_picture(curve: RatioCurve, cohort: Spread, share: float) -> Picture:
     """A cohort's bars, with those of the pilot's groups at this share of cases."""
-    ours = np.interp(np.linspace(0, 1, min(len(cohort.values), 800)), cohort.passed[1:], cohort.values)
+    ours = cohort.values[np.searchsorted(cohort.passed, np.linspace(1e-9, 1 - 1e-9, min(len(cohort.values), 800))) - 1]
     both = np.concatenate([ours, quantiles(curve, np.linspace(0, 1, len(ours) // 2 + 2)).ravel()])
-    low, middle, high = np.quantile(both, [0.02, 0.5, 0.98])
-    log_axis = bool(low > 0 and high > 30 * low and high - middle > middle - low)
-    positions = _edges(np.log(np.maximum(both, low / 2)) if log_axis else both)
+    low, log_axis = np.quantile(both, 0.02), _spans_decades(both) and not _is_score(ours)
+    positions = _edges(np.log(np.maximum(both, low / 2)) if log_axis else np.rint(both) if _is_score(ours) else both)
     edges = np.exp(positions) if log_axis else positions
     seen = cohort.between(edges) * len(cohort.values)
     shares = {"all": _blurred(seen[1:-1]) / len(cohort.values)} if len(cohort.values) >= FEWEST_FOR_BARS else {}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mixreport.core import CASE, CONTROL, UNKNOWN, Array, Sample
-from mixreport.findings import Finding
+from mixreport.core.rounding import decimals_of
 from mixreport.inference.bootstrap import in_fixed_order
 from mixreport.read.observations.markers import by_column
 from mixreport.read.observations.reader import Covariate, Observations
@@ -32,7 +32,6 @@ class Scored:
 
     about: About
     learned: Learned
-    obstacle: Finding | None
     labelled: bool
     trusted: bool
     everyone: Sample
@@ -48,6 +47,11 @@ class Scored:
         return self.learned.score
 
 
+def mostly_guessed(scored: Scored) -> bool:
+    """Whether most cases were adjusted by a curve that was extended past the controls."""
+    return any(each.code == "beyond_controls" and each.values["share"] > 0.5 for each in scored.learned.cautions)
+
+
 def count_labels(labels: Array | None) -> Counts:
     control, case, unlabelled = (int(np.sum(labels == each)) for each in (CONTROL, CASE, UNKNOWN))
     return Counts(control=control, case=case, unlabelled=unlabelled)
@@ -61,12 +65,14 @@ def apply_score(
     spec: Spec,
     strata: Iterable[Subjects] = (),
 ) -> Scored:
-    labelled, labels, obstacle = observations.cohort.labelled, observations.cohort.labels[subjects.rows], None
+    labelled, labels = observations.cohort.labelled, observations.cohort.labels[subjects.rows]
     try:
         learned = score.learned(observations, subjects, spec)
     except Unscorable as error:
-        obstacle, strata = error.finding, ()
-        learned = Learned(score, Sample(np.full(len(labels), np.nan), np.zeros(len(labels), np.int8), labels))
+        strata = ()
+        learned = Learned(
+            score, Sample(np.full(len(labels), np.nan), np.zeros(len(labels), np.int8), labels), obstacle=error.finding
+        )
     score, everyone, counted = learned.score, learned.sample, (labels != UNKNOWN) | (not labelled)
     trusted = score.derived or score.name in observations.as_measured
     ends = [] if trusted else diagnose(everyone[counted & ~np.isnan(everyone.values)], score.name)
@@ -84,10 +90,11 @@ def apply_score(
         counts=count_labels(everyone[present].labels),
         missing=count_labels(everyone[~present].labels),
         censored=sample.censored,
+        decimals=decimals_of(sample.exact),
         undeclared=sample.censored - recorded[places].censored,
         strays=(outer[0], outer[1]),
         piled=(outer[2], outer[3]),
-        mends={} if obstacle else mends_of(score, observations, subjects),
+        mends=mends_of(score, observations, subjects) if present.any() else {},
     )
     levels = observations.cohort.levels[subjects.rows[places]]
     theirs = [replace(each, values=each.values[places]) for each in covariates]
@@ -99,7 +106,6 @@ def apply_score(
     return Scored(
         about,
         learned,
-        obstacle,
         labelled,
         trusted,
         everyone.tidied(),

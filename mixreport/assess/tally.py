@@ -71,13 +71,17 @@ def calls_at(probabilities: Array, certainty: float) -> Array:
     return np.where(probabilities > certainty, 2, probabilities > 1 - certainty)
 
 
-def _zones(curve: RatioCurve, assumed: float, certainty: float) -> list[Zone]:
+def zones_of(curve: RatioCurve, assumed: float, certainty: float) -> list[Zone]:
     heights = np.array(curve.log_ratios) + logit(assumed)
     cuts = sorted({value for sign in (-1, 1) for value, _ in crossings(curve, heights + sign * logit(certainty))})
     middles = np.convolve([curve.knots[0], *cuts, curve.knots[-1]], [0.5, 0.5], "valid")
     calls = calls_at(share.probabilities(curve, Sample(middles), assumed), certainty)
     bounds = pairwise([None, *cuts, None])
     return [Zone(call=CALLS[call], low=low, high=high) for call, (low, high) in zip(calls, bounds, strict=True)]
+
+
+def _mean(values: Array, weights: Array, among: Array) -> float | None:
+    return float(values @ (weights * among) / (weights @ among)) if among.any() else None
 
 
 def _variance_of_mean(parts: Array, draw: Draw | None) -> float:
@@ -105,6 +109,8 @@ def tally(pilot: Pilot, sample: Sample, draw: Draw | None, certainty: float) -> 
     spread, bins = misfit.Spread.of(sample.values, weights, size), misfit.seen_through_limits(pilot.bins, sample)
     fit = misfit.misfit(pilot.curve, bins, spread)
     tested = Tallied({"fit_p_value": fit.p_value, "misfit": fit.moved}, fit, spread)
+    if fit.at() and pilot.score["kind"] in ("combined", "trajectory"):  # a score has no units to be wrong in
+        return tested.refused("mismatch", Finding.of("score_unlike", over_time=pilot.score["kind"] == "trajectory"))
     if fit.at():
         return tested.refused(
             "mismatch", _new_pile(sample, pilot) or misfit.likely_cause(pilot.curve, bins, spread, fit)
@@ -137,7 +143,11 @@ def tally(pilot: Pilot, sample: Sample, draw: Draw | None, certainty: float) -> 
         calls=dict(zip(CALLS, called.tolist(), strict=True)),
         assumed=assumed,
         moments=moment.moments,
-        zones=_zones(pilot.curve, assumed, certainty),
+        wrong={
+            "control": _mean(probabilities, weights, calls == 0),
+            "case": _mean(1 - probabilities, weights, calls == 2),
+        },
+        zones=zones_of(pilot.curve, assumed, certainty),
     )
     checked = Finding("fit_unchecked" if np.isnan(fit.p_value) else "pilot_fits")
     cautions += [checked] * (checked.code == "fit_unchecked")

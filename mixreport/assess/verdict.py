@@ -15,7 +15,8 @@ _ORDER: list[Verdict] = ["not_feasible", "borderline", "feasible"]
 class LabelledFacts(NamedTuple):
     """What the rules judge. No fact has a default, and a NaN fails every rule that looks at it.
 
-    `aimed_low` is the lower limit of the AUC of a score that was learned from the labels, and 1 for any other.
+    `aimed_auc` and its lower limit are those of a score that was learned from the labels, and 1 for any other.
+    `guessed` says that most cases were adjusted outside the controls' range.
     """
 
     pile: float
@@ -30,6 +31,8 @@ class LabelledFacts(NamedTuple):
     recovered: bool
     placed: float
     aimed_low: float
+    aimed_auc: float
+    guessed: bool
 
 
 class UnlabelledFacts(NamedTuple):
@@ -71,6 +74,8 @@ LABELLED = (
     Rule("shape_inflates", "not_feasible", lambda f: printed(f.di_free) >= limit.POOR_DI or f.exception),
     Rule("rarely_recovers", "not_feasible", lambda f: printed(f.recovery) >= limit.HOPELESS_RECOVERY),
     Rule("caution_band", "borderline", lambda f: printed(f.di) >= limit.GOOD_DI),
+    Rule("spread_only", "borderline", lambda f: printed(2 * f.aimed_auc - 1) >= limit.GOOD_DI),
+    Rule("extrapolated", "borderline", lambda f: not f.guessed),
     Rule("small_group", "borderline", lambda f: f.smaller_group >= FEWEST_IN_GROUP),
     Rule("unreliable", "borderline", lambda f: printed(f.recovery) >= limit.RELIABLE_RECOVERY),
     Rule("own_fit_missed", "borderline", lambda f: f.recovered),
@@ -80,6 +85,7 @@ LABELLED = (
     Rule("uncertain", "borderline", lambda f: f.di > f.di_chance and printed(f.di_low) > limit.POOR_DI),
     _NO_LARGE_PILE,
 )
+OF_SCORES = ("score_at_chance", "spread_only", "extrapolated")
 UNLABELLED = (
     Rule("three_groups", "not_feasible", lambda f: not f.three_groups),
     Rule("one_group", "not_feasible", lambda f: f.p_value < limit.TWO_GROUPS_P),

@@ -127,7 +127,7 @@ def validate(result: Path, values: Path | None, data: Path | None, **settings: A
     raise SystemExit(0 if comparison.agrees else 1)
 
 
-@_command("Spec.page")
+@_command("Spec.page", "Spec.export_figures", "Spec.figure_width")
 @click.argument("results", type=Path)
 @_out()
 @_no_pdf
@@ -138,8 +138,10 @@ def render(results: Path, out: Path | None, no_pdf: bool, **settings: Any) -> No
     from mixreport.results.store import load_results, stored_file
     from mixreport.spec import Request, validated
 
-    validated(Request, settings)
-    document = load_results(results).model_copy(update=settings)
+    asked, document = validated(Request, settings).model_dump(include=set(settings)), load_results(results)
+    document = document.model_copy(
+        update={"page": asked.pop("page", document.page), "settings": document.settings | asked}
+    )
     source = stored_file(results)
     written, messages = write_document(document, out or source.parent, {}, [], not no_pdf, source)
     for message in messages:

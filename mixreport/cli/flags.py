@@ -7,7 +7,7 @@ import click
 
 # What most runs need comes first in the help, and what few do comes last.
 _FIRST = ("group", "case", "control", "markers", "by", "where", "prevalence", "weights")
-_LAST = ("seed", "page", "workers", "scheduler")
+_LAST = ("seed", "page", "export_figures", "figure_width", "workers", "scheduler")
 
 
 def _option(name: str, field: Any) -> click.Option:

@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from mixreport.errors import MixreportWarning
-from mixreport.report import counting, text
+from mixreport.report import brief, counting, text
 from mixreport.report.headline import di_bound, headline, ranked
 from mixreport.report.wording import sentence, sentences
 from mixreport.results.assessment import Assessment, Labelled
@@ -94,10 +94,10 @@ def _show_report(report: Report, notices: list[str]) -> None:
         say(f"and {len(best) - _MOST_ROWS} more in summary.csv")
     head = headline(report)
     say(f"\n{head.question} {head.finds}\n{head.r_check}")
-    if labelled and report.pilots:
-        say(counting.with_pilot(report))
-    if not labelled:
-        say(head.places)
+    advice = brief.of(report)
+    say(f"\n{advice.recommendation} {advice.uses}")
+    for topic, fact in advice.facts:
+        say(f"{topic}: {fact}")
     if report.intake.groups is None:
         say("No group was given, so the data were analysed as unlabelled.")
     if report.replay.md5 is None:

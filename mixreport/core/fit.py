@@ -12,7 +12,7 @@ from scipy.special import expit, logit, ndtri
 from mixreport.core.adequacy import FEWEST_FOR_SPREAD, Status, failure
 from mixreport.core.arrays import Array
 from mixreport.core.mixture import EXCHANGED, EXCHANGED_SIGNS, Mixture
-from mixreport.core.sample import Sample, aligned, as_numbers, check_sides, require_positive
+from mixreport.core.sample import Sample, aligned, as_numbers, check_sides, index_of, require_positive
 from mixreport.errors import InputError
 from mixreport.findings import Finding
 
@@ -68,13 +68,17 @@ class Fit:
     component 1 is label 0 instead. `weight` is the share of component 2 among the unlabelled.
     `means`, `sds` and `loglik`
     are in the data's units. If the fit failed, `converged` is False, every number is NaN and
-    `findings` says why.
+    `findings` says why. `index` and `name` are those of a Series that was fitted, and `components` the labels, if
+    those were text.
     """
 
     method: str
     sample: Sample
     fits: Fits
     options: dict[str, Any] = field(default_factory=dict)
+    index: Any = None
+    name: str | None = None
+    components: tuple[str, str] | None = None
 
     @property
     def mixture(self) -> Mixture:
@@ -204,20 +208,76 @@ class Fit:
         names = ("method", "family", "n", "loglik", "bic", "phi_cc", "converged", "status")
         return _frame([{name: getattr(self, name) for name in names}])
 
-    def augment(self) -> "pd.DataFrame":
-        """A row per value: the responsibilities of both components, and the likelier one."""
-        second = self.posterior(self.sample.values, self.sample.sides)
-        if self.sample.labels is not None:
-            second = np.where(self.sample.labels < 0, second, self.sample.labels)
-        columns = {"value": self.sample.values, "posterior1": 1 - second, "posterior2": second}
-        return _frame({**columns, "component": 1 + (second > 0.5)})
+    def augment(self, values: ArrayLike | None = None, censoring: ArrayLike | None = None) -> "pd.DataFrame":
+        """A row per value, fitted or new: the responsibilities of both components, and the likelier one.
+
+        A Series keeps its index. A new value that is missing gets no component.
+        """
+        import pandas as pd
+
+        if values is None:
+            numbers, index, second = (
+                self.sample.values,
+                self.index,
+                self.posterior(self.sample.values, self.sample.sides),
+            )
+            second = (
+                second if self.sample.labels is None else np.where(self.sample.labels < 0, second, self.sample.labels)
+            )
+        else:
+            numbers, index = as_numbers(values, "values").ravel(), index_of(values)
+            second = self.posterior(values, censoring).ravel()
+        likelier = 1 + (second > 0.5)
+        component = (
+            pd.Series(likelier).astype("Int64").mask(np.isnan(second)).array if np.isnan(second).any() else likelier
+        )
+        columns = {"value": numbers, "posterior1": 1 - second, "posterior2": second, "component": component}
+        named = (
+            {"label": np.where(np.isnan(second), np.array(None), np.array(self.components, object)[likelier - 1])}
+            if self.components
+            else {}
+        )
+        return _frame(columns | named, index=index)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the values and the two components on `ax` or the current axes, and return those."""
+        from mixreport.plotting import plot_fit
+
+        return plot_fit(self, ax)
 
     def __repr__(self) -> str:
-        head = f"Fit(method={self.method!r}, family={self.family!r}, n={self.n}"
+        head = f"Fit of two {self.mixture.family.label} components to {self.n:,} values, by {self.method}"
         if not self.converged:
-            return f"{head}, failed: {self.status})"
-        numbers = ", ".join(f"{name}={value:.5g}" for name, value in self.params.items())
-        return f"{head}, {numbers}, loglik={self.loglik:.3f})"
+            return f"{head}: failed ({self.status}). {self.findings[0].message}"
+        names = [
+            f"component {number}" + (f": {self.components[number - 1]}" if self.components else "") for number in (1, 2)
+        ]
+        weight, error = self.summary["weight"][:2]
+        rows = {"weight": [(1 - weight, error), (weight, error)]}
+        rows |= {
+            name[:-1]: [self.summary[name[:-1] + side][:2] for side in "12"]
+            for name in self.summary
+            if name != "weight"
+        }
+        cells = [
+            ["", *names],
+            *(
+                [name, *(f"{value:.5g}" + f" ± {se:.2g}" * bool(np.isfinite(se)) for value, se in pair)]
+                for name, pair in rows.items()
+            ),
+        ]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        table = [
+            "   ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells
+        ]
+        return "\n".join(
+            [
+                head,
+                *table,
+                f"± is a standard error. Log-likelihood {self.loglik:.3f}.",
+                *(each.message for each in self.findings),
+            ]
+        )
 
 
 def _frame(data: Any, **options: Any) -> "pd.DataFrame":

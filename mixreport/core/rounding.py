@@ -19,3 +19,12 @@ def outer_span(low: float, high: float, spread: float) -> tuple[float, float]:
     step *= max(each for each in (1, 2, 5) if each * step <= (spread / 2 or 1) * (1 + 1e-9))
     ends = to_digits(step * np.array([np.floor(low / step + 1e-9), np.ceil(high / step - 1e-9)]), step)
     return float(ends[0]), float(ends[1])
+
+
+def decimals_of(values: Array) -> int | None:
+    """The decimals to which all but a few values were recorded; None if that is more than six."""
+    some = values[:: len(values) // 2000 + 1]
+    fitting = (
+        count for count in range(7) if np.mean(np.abs(some * 10**count - np.rint(some * 10**count)) < 1e-6) >= 0.98
+    )
+    return next(fitting, None) if len(some) and 1e-4 < np.abs(some).max() < 1e9 else None

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mixreport.core.arrays import Array
-from mixreport.errors import InputError
+from mixreport.errors import InputError, listing
 from mixreport.findings import Finding
 
 LEFT, EXACT, RIGHT = -1, 0, 1
@@ -67,6 +67,8 @@ def as_numbers(values: Any, what: str) -> Array:
     try:
         if hasattr(values, "to_numpy") and hasattr(values, "isna"):
             return values.to_numpy(dtype=float, na_value=np.nan)
+        if hasattr(values, "__arrow_c_stream__") and hasattr(values, "column_names"):  # a table of pyarrow's
+            return as_numbers(values.to_pandas(), what)
         if np.ma.isMaskedArray(values):
             return np.ma.filled(values.astype(float), np.nan)
         if np.iscomplexobj(values):
@@ -74,6 +76,11 @@ def as_numbers(values: Any, what: str) -> Array:
         return np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be an array of numbers: {error}") from None
+
+
+def index_of(values: Any) -> Any:
+    """The index of a pandas object; None for anything else."""
+    return values.index if hasattr(values, "reindex") else None
 
 
 def aligned(other: Any, values: Any, what: str) -> Any:
@@ -130,6 +137,34 @@ def check_labels(labels: ArrayLike, shape: tuple[int, ...]) -> Array:
     if not np.isin(groups[~np.isnan(groups)], (CONTROL, CASE)).all():
         raise InputError("labels takes 0 (component 1), 1 (component 2), and NaN or None where unknown.")
     return np.nan_to_num(groups, nan=UNKNOWN).astype(np.int8)
+
+
+def coded_labels(labels: Any, values: Any, case: Any) -> tuple[Any, tuple[str, str] | None]:
+    """Text labels as 0 and 1, with their names. Other labels stay as they are, unless `case` names one.
+
+    Without `case`, 1 is the label "case", or else the one whose values are higher; a lone label is 0.
+    """
+    cells = np.asarray(aligned(labels, values, "labels"), object)
+    if cells.ndim != 1 or (case is None and not any(isinstance(cell, str) for cell in cells.tolist())):
+        return labels, None
+    words = np.array(
+        ["" if cell is None or str(cell) in ("nan", "<NA>") else str(cell).strip() for cell in cells.tolist()]
+    )
+    levels, numbers = sorted(set(words.tolist()) - {""}), as_numbers(values, "values").ravel()
+    if len(levels) > 2 or (case is not None and len(levels) == 2 and str(case) not in levels):
+        raise InputError(
+            f"labels has {listing(levels)}. Give two labels, and None where unknown; `case` names the second."
+        )
+    if case is None and len(numbers) == len(words):
+        known = {level.casefold(): level for level in levels}
+        higher = max(levels, key=lambda level: numbers[words == level].mean()) if len(levels) == 2 else None
+        case = (
+            known.get("case")
+            or known.get("1")
+            or next((each for each in levels if "control" in known and each != known["control"]), higher)
+        )
+    control = next((level for level in levels if level != str(case)), "other")
+    return np.where(words == "", np.nan, words == str(case)), (control, "other" if case is None else str(case))
 
 
 def require_positive(values: Array, family_label: str, column: str | None = None) -> None:

@@ -1,12 +1,21 @@
 """A pilot, and what it counts in a new cohort, in words."""
 
-import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from mixreport.report.text import joined_names, percent, points, share_with_limits, short, significant, wrong_per_100
+from mixreport.report.rule import condition_of, pilot_edges, zone_text
+from mixreport.report.text import (
+    Names,
+    group_names,
+    joined_names,
+    percent,
+    points,
+    share_with_limits,
+    short,
+    wrong_per_100,
+)
 from mixreport.report.wording import sentence, sentences
 from mixreport.results.documents import POOLED, Application, Precision, Report, Sizes
-from mixreport.results.pilot import Call, Count, Pilot, Tally
+from mixreport.results.pilot import Call, Pilot, Tally
 
 _ORDER = ["ok", "mismatch", "uninformative", "not_assessable"]
 _ACTIONS = {
@@ -26,42 +35,17 @@ class Answer(NamedTuple):
     action: str
 
 
-def measured(values: list[float], unit: str | None = None) -> list[str]:
-    """Three digits, or as many more as it takes to place each value well between its neighbours."""
-    gaps = [abs(one - other) for one in values for other in values if one != other]
-    finest = math.log10(min(gaps)) if gaps else math.inf
-    digits = [
-        3 if not value or not gaps else min(12, max(3, math.ceil(math.log10(abs(value)) - finest) + 1))
-        for value in values
-    ]
-    return [f"{significant(value, count)} {unit or ''}".strip() for value, count in zip(values, digits, strict=True)]
+def cutoff_rule(pilot: Pilot) -> str:
+    return condition_of(pilot_edges(pilot))
 
 
-def cutoff_rule(pilot: Pilot, limits: bool = False) -> str:
-    """Such as "above 5.2 ng/L", with the cut-off's interval if asked."""
-    sides = []
-    for each in pilot.cutoffs:
-        low, high = (
-            pilot.curve.knots[0] if each.low is None else each.low,
-            pilot.curve.knots[-1] if each.high is None else each.high,
-        )
-        value, least, most = measured([each.value or 0, low, high])
-        span = f"{'under ' * (each.low is None)}{least} to {'over ' * (each.high is None)}{most}"
-        sides.append(
-            " ".join(filter(None, ["above" if each.upwards else "below", value, pilot.unit, f"({span})" * limits]))
-        )
-    return (" and " if pilot.cutoffs and pilot.cutoffs[0].upwards else " or ").join(sides)
+def names_of(application: Application) -> Names:
+    return group_names(application.groups, dict(zip(("control_name", "case_name"), application.names, strict=True)))
 
 
-def zone_text(count: Count, call: Call, unit: str | None) -> str:
-    """The values that get this call; empty if none do."""
-    bounds = [each.high for each in count.zones if each.high is not None]
-    shown, parts = dict(zip(bounds, measured(bounds), strict=True)), []
-    for zone in (each for each in count.zones if each.call == call):
-        low, high = (None if end is None else shown[end] for end in (zone.low, zone.high))
-        span = f"{low} to {high}" if low and high else f"above {low}" if low else f"up to {high}" if high else ""
-        parts.append(f"{span} {unit or ''}".strip() if span else "every value")
-    return " or ".join(parts)
+def zone_of(application: Application, tally: Tally, call: Call) -> str:
+    pilot = application.pilot_of(tally)
+    return zone_text(pilot, tally.count.zones, call, tally.decimals) if pilot and tally.count else ""
 
 
 def pilot_name(pilot: Pilot) -> str:
@@ -96,7 +80,11 @@ def with_pilot(report: Report) -> str:
     text += f", with {len(peers)} of {len(report.assessments)}." if len(report.assessments) > 1 else "."
     text += f" With this study as its pilot, {pilot_name(best)} gives the share of cases among "
     text += f"{best.reason.values['size']:,} new people to {points(best.margin)}, if {percent(best.share)} are cases."
-    return text + (f" Calling a case anyone {cutoff_rule(best)} {pilot_errors(best)}." if best.cutoffs else "")
+    return text + (
+        f" Calling a case any value that is {cutoff_rule(best)} {pilot_errors(best)}."
+        if best.for_one_person != "no"
+        else ""
+    )
 
 
 def ranked_tallies(application: Application) -> list[Tally]:
@@ -110,42 +98,52 @@ def ranked_tallies(application: Application) -> list[Tally]:
     return sorted(application.tallies, key=lambda each: order.index(each.marker))
 
 
-def _calls(best: Tally, stratified: bool, certainty: float) -> str:
-    if best.count is None and not stratified:
-        return "No one is called a case or a control."
-    rule = f"A person is called a case or a control if that is over {percent(certainty)} likely, and else equivocal."
-    if best.count is None or stratified:
-        return f"{rule} That depends on how common cases are, so each subgroup has its own zone, in the table below."
-    calls: tuple[Call, ...] = ("case", "equivocal", "control")
-    zones = [(call, zone_text(best.count, call, best.unit), percent(best.count.calls[call])) for call in calls]
-    return " ".join(
-        [
-            rule,
-            *(
-                f"{call.title()}: {zone} ({part} of people)." if zone else f"No value makes a {call}."
-                for call, zone, part in zones
-                if zone or call != "equivocal"
-            ),
-        ]
+def _calls(application: Application, best: Tally, stratified: bool) -> str:
+    names, count = names_of(application), best.count
+    if count is None and not stratified:
+        return "No one is placed in either group."
+    rule = (
+        f"A person is placed in a group only if that is over {percent(application.settings.get('certainty'))} likely."
     )
+    if count is None or stratified:
+        own = [
+            each.count
+            for each in application.tallies
+            if each.marker == best.marker and each.stratum != POOLED and each.count
+        ]
+        worst = max((part or 0 for each in own for part in each.wrong.values()), default=0)
+        return (
+            f"{rule} The cut-offs depend on how common “{names.case}” is, so the table gives them for each "
+            f"subgroup. Of 100 "
+            f"people who are placed, up to about {max(1, round(100 * worst))} are placed wrongly."
+        )
+    parts = [rule]
+    for call, name in (
+        ("case", f"“{names.case}”"),
+        ("equivocal", "Equivocal, so retest"),
+        ("control", f"“{names.control}”"),
+    ):
+        if zone := zone_of(application, best, cast(Call, call)):
+            wrong = count.wrong.get(cast(Call, call))
+            errors = "" if wrong is None else f"; wrong for {wrong_per_100(1 - wrong)} in 100 of them"
+            parts.append(f"{name}: {zone} ({percent(count.calls[cast(Call, call)])} of people{errors}).")
+        elif call != "equivocal":
+            parts.append(f"No value is enough for {name}.")
+    return " ".join(parts)
 
 
 def answer(application: Application) -> Answer:
     tallies = ranked_tallies(application)
     best, overall = tallies[0], [each for each in tallies if each.stratum == POOLED]
     counted = [each for each in tallies if each.marker == best.marker and each.count and each is not best]
-    certainty = application.settings.get("certainty", 0)
     name, unfit = short(best.label), [each.label for each in overall[1:] if each.status == "mismatch"]
     if best.count is None:
         share = f"No share can be given for everyone. {name}: {sentences([best.reason, *best.cautions])}"
         share += f" It does give a share for {len(counted)} of the subgroups." if counted else ""
         fit = "No." if best.status == "mismatch" else "This was not tested."
-        return Answer(share, _calls(best, bool(counted), certainty), fit, _ACTIONS[best.status])
-    weighted = "the population that these" if application.settings.get("weights") else "people like these"
-    share = (
-        f"{share_with_limits(best.count.share)} of {weighted} {best.n:,}{' stand for' * ('population' in weighted)} "
-        f"are cases, by {name}."
-    )
+        return Answer(share, _calls(application, best, bool(counted)), fit, _ACTIONS[best.status])
+    whom = f"the population behind these {best.n:,}" if application.settings.get("weights") else f"these {best.n:,}"
+    share = f"By {name}, {share_with_limits(best.count.share)} of {whom} people are “{names_of(application).case}”."
     share += " The interval reaches zero, so there may be none." if best.count.share.low == 0 else ""
     if doubts := [each for each in best.cautions if each.code in ("markers_disagree", "most_mismatch")]:
         share = f"No share can be relied on. {sentence(doubts[0])} Each marker's own is in the table."
@@ -159,7 +157,7 @@ def answer(application: Application) -> Answer:
         share,
         " ".join(
             [
-                _calls(best, stratified, certainty),
+                _calls(application, best, stratified),
                 *(sentence(each) for each in best.cautions if each.code == "limit_in_zone"),
             ]
         ),

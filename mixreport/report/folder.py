@@ -20,7 +20,8 @@ from mixreport.report import tables
 from mixreport.results.csv import as_csv
 from mixreport.results.store import STORED_NAMES, load_results
 
-LEDGER = ".mixreport-files.json"
+LEDGER, BRIEF = ".mixreport-files.json", "brief.pdf"
+FOR_A_PAPER = ("{}-figure-[0-9][0-9][0-9]*", "{}-methods.txt")
 # Files with a row per subject: the setting that asks for each, and the kind of run that writes it.
 EXPORTS = {
     "analysed-data.csv": ("export_data", "report"),
@@ -131,14 +132,21 @@ class Folder:
 
     def _clear_earlier(self, files: Mapping[str, bytes], kept_exports: list[str]) -> list[str]:
         """Neither subject rows nor a stale PDF may travel on, unmentioned, with a report that did not ask for them."""
-        messages, printed = [], f"{self.kind}.pdf"
-        if printed not in files and (self.is_ours(printed) or printed in self.unproven):
-            messages.append(self._set_aside(printed))
-        elif printed not in files and (self.path / printed).exists():
-            messages.append(f"{printed} is not from this run. It was left as it is.")
-        if self.kind == "report" and tables.CURVES not in files and self.is_ours(tables.CURVES):
-            (self.path / tables.CURVES).unlink()
-            messages.append(f"Removed {tables.CURVES}, which an earlier run wrote.")
+        messages, is_report = [], self.kind == "report"
+        for printed in (name for name in (f"{self.kind}.pdf", *[BRIEF] * is_report) if name not in files):
+            if self.is_ours(printed) or printed in self.unproven:
+                messages.append(self._set_aside(printed))
+            elif (self.path / printed).exists():
+                messages.append(f"{printed} is not from this run. It was left as it is.")
+        optional = [
+            *[tables.CURVES] * is_report,
+            *(name for each in FOR_A_PAPER for name in self.named(each.format(self.kind))),
+        ]
+        if stale := [name for name in optional if name not in files and self.is_ours(name)]:
+            for name in stale:
+                (self.path / name).unlink()
+                del self.ledger[name]
+            messages.append(f"Removed {listing(stale, 3)}, which an earlier run wrote.")
         for pattern, (_, kind) in EXPORTS.items():
             for name in self.named(pattern.replace(".csv", "*.csv")):
                 if name in files or (name in kept_exports and (self.is_ours(name) or name in self.unproven)):

@@ -11,6 +11,7 @@ from mixreport.report.rule import rule_of
 from mixreport.report.text import (
     VERDICTS,
     counted,
+    fixed,
     heading,
     joined_names,
     percent,
@@ -74,6 +75,29 @@ def ranked(assessments: list[Assessment]) -> list[Assessment]:
     return sorted(assessments, key=standing)
 
 
+def in_order(assessments: list[Assessment]) -> list[Assessment]:
+    """Markers best first, each with its strata in their own order."""
+    markers = list(dict.fromkeys(each.about.marker for each in ranked(assessments)))
+    return sorted(assessments, key=lambda each: markers.index(each.about.marker))
+
+
+def across_strata(report: Report, label: str) -> str:
+    """Whether a marker's DI changes from one stratum to the next."""
+    changes = [each for each in report.changes if each.marker == label]
+    clear = [
+        f"{'rises' if (each.change.value or 0) > 0 else 'falls'} from {short(each.first, 40)} to "
+        f"{short(each.second, 40)}, by "
+        f"{fixed(abs(each.change.value or 0))} ({fixed(min(map(abs, ends)))} to {fixed(max(map(abs, ends)))})"
+        for each in changes
+        if (ends := [each.change.low or 0, each.change.high or 0])[0] * ends[1] > 0
+    ]
+    if not clear:
+        return "DI does not clearly change from one subgroup to the next." if changes else ""
+    return f"DI {'; it '.join(clear[:4])}." + " No other step is clear." * (
+        len(clear) < len(changes) and len(clear) <= 4
+    )
+
+
 def di_bound(each: Assessment) -> float | None:
     """Without labels, a bound on DI means something only where there seem to be two groups."""
     return each.evidence.di_fitted_low if isinstance(each, Unlabelled) and each.verdict != "not_feasible" else None
@@ -109,18 +133,23 @@ def _places(assessments: list[Assessment]) -> str:
     best = assessments[0]
     if not isinstance(best, Labelled) or (rule := best.accuracy) is None or rule.sensitivity.value is None:
         return "No cut-off was found without labels, so there is nothing to measure."
+    if best.verdict != "feasible":
+        return (
+            f"No cut-off that is found without labels can be relied "
+            f"on{'' if rule.stable else ': there is no stable cut-off'}."
+        )
     errors = (
         f"would miss {wrong_per_100(rule.sensitivity.value)} of 100 cases and raise a false alarm in "
         f"{wrong_per_100(rule.specificity.value)} of 100 controls."
     )
     if not (condition := rule_of(best).condition):
         return f"No cut-off that the data support was found for {heading(best)}."
-    text = f"Calling a case anyone with {heading(best)} {condition} {errors}"
+    text = f"Calling a case anyone whose {heading(best)} is {condition} {errors}"
     if rule.ppv is not None:
         text += f" Of the people it calls cases, {percent(rule.ppv)} really would be cases."
     if not rule.stable:
         return f"No stable cut-off was found: it changes from try to try. {text}"
-    return text if best.verdict == "feasible" else f"{text} That cut-off is not shown to be reliable."
+    return text
 
 
 def _divides(best: Assessment) -> str:

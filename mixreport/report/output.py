@@ -5,16 +5,21 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mixreport.errors import InputError, SetupError
 from mixreport.report import tables
-from mixreport.report.folder import EXPORTS, Folder
+from mixreport.report.folder import BRIEF, EXPORTS, FOR_A_PAPER, Folder
 from mixreport.report.html import render_html
+from mixreport.report.paper import for_a_paper
 from mixreport.report.pdf import load_weasyprint, render_pdf
 from mixreport.report.rscript import render_script
 from mixreport.results.csv import as_csv
 from mixreport.results.documents import Application, Report, Results
 from mixreport.results.store import STORED_NAMES
+
+if TYPE_CHECKING:
+    from mixreport.report.plots import Gallery
 
 _WITH_SCRIPT = ("report", "apply")
 
@@ -44,11 +49,23 @@ def check_folder(folder: Folder, pdf: bool, settings: Mapping[str, object]) -> N
                 "another folder with -o."
             )
     names = [f"{kind}.html", STORED_NAMES[kind], *tables.BY_KIND[kind]]
-    names += [f"{kind}.pdf"] * pdf + ["validate.R"] * (kind in _WITH_SCRIPT)
+    names += [f"{kind}.pdf", *[BRIEF] * (kind == "report")] * pdf + ["validate.R"] * (kind in _WITH_SCRIPT)
     names += [tables.CURVES] * bool(settings.get("trajectory"))
+    names += [
+        name for pattern in FOR_A_PAPER if settings.get("export_figures") for name in folder.named(pattern.format(kind))
+    ]
     for pattern, (setting, writer) in EXPORTS.items():
         names += folder.named(pattern) if writer == kind and settings.get(setting) else []
     folder.refuse_foreign(name for name in names if not (name == STORED_NAMES[kind] and settings.get("rendering")))
+
+
+def _brief(report: Report, gallery: "Gallery") -> bytes:
+    """Two pages at most: very long names and titles cost rows of the table, and then the size of the type."""
+    for rows, size in ((None, 10.0), (4, 9.0), (2, 7.5), (1, 6.0)):
+        printed = render_pdf(render_html(report, gallery, "brief", most_rows=rows, type_size=size))
+        if printed.pages <= 2:
+            break
+    return printed.pdf
 
 
 def write_document(
@@ -67,14 +84,19 @@ def write_document(
     folder, stored = Folder(path, document.kind, inputs), STORED_NAMES[document.kind]
     in_place = source is not None and source.exists() and (path / stored).exists() and source.samefile(path / stored)
     check_folder(folder, pdf, {"rendering": in_place})
-    html = render_html(document)
+    from mixreport.report.plots import Gallery  # late, as matplotlib is slow to load
+
+    html = render_html(document, gallery := Gallery())
     files, messages, no_pdf = {f"{document.kind}.html": html.encode()}, list[str](), None
     try:
         if pdf:
-            files[f"{document.kind}.pdf"], boxes = render_pdf(html)
+            files[f"{document.kind}.pdf"], _, boxes = render_pdf(html)
+            files |= {BRIEF: _brief(document, gallery)} if isinstance(document, Report) else {}
             messages += filter(None, [boxes])
     except SetupError as error:
         no_pdf = error
+    if document.settings.get("export_figures"):
+        files |= for_a_paper(document, gallery)
     files |= (beside := {name: as_csv(table) for name, table in tables.of(document).items()})
     if isinstance(document, Report | Application):
         files["validate.R"] = render_script(document, beside).encode()

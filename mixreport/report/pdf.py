@@ -5,7 +5,7 @@ import gc
 import io
 import logging
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from mixreport.errors import SetupError
 
@@ -38,8 +38,15 @@ def load_weasyprint() -> Any:
     return weasyprint
 
 
-def render_pdf(html: str) -> tuple[bytes, str | None]:
-    """The PDF, and a message if some of its characters could not be drawn."""
+class Printed(NamedTuple):
+    """`message` says if some characters could not be drawn."""
+
+    pdf: bytes
+    pages: int
+    message: str | None
+
+
+def render_pdf(html: str) -> Printed:
     weasyprint, missing, log = load_weasyprint(), _MissingGlyphs(), logging.getLogger("weasyprint")
     fetcher = weasyprint.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
     log.addHandler(missing)
@@ -47,15 +54,17 @@ def render_pdf(html: str) -> tuple[bytes, str | None]:
     collecting = gc.isenabled()
     gc.disable()
     try:
-        pdf = weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf()
+        laid_out = weasyprint.HTML(string=html, url_fetcher=fetcher).render()
+        pdf, pages = laid_out.write_pdf(), len(laid_out.pages)
     finally:
         log.removeHandler(missing)
         if collecting:
             gc.enable()
     if not missing.characters:
-        return pdf, None
-    return pdf, (
+        return Printed(pdf, pages, None)
+    message = (
         f"No installed font can draw {' '.join(list(missing.characters)[:12])}, so the PDF shows boxes there. "
         "Install one (Debian or Ubuntu: apt install fonts-noto-cjk fonts-noto-core), then run `mixreport render` on "
         "this folder."
     )
+    return Printed(pdf, pages, message)

@@ -16,10 +16,10 @@ def _own_units(adjustment: Adjustment, position: float) -> str:
     return significant(position if adjustment.floor is None else math.exp(min(position, 700)), 4)
 
 
-def reference_table(score: dict[str, Any], cutoffs: list[float], titles: list[str]) -> Grid:
+def reference_table(score: dict[str, Any], cutoffs: list[float], titles: list[str], most: int = 100) -> Grid:
     """What controls show by covariate, and these cut-offs, in the marker's own units."""
     adjustment, rows = Adjustment.model_validate(score["adjustment"]), []
-    for each in map(Expected.model_validate, score["expected"]):
+    for each in map(Expected.model_validate, score["expected"][:: -(-len(score["expected"]) // most) | 1]):
         at = [short(part, 40) if isinstance(part, str) else exactly(part) for part in each.at]
         rows.append(at + [_own_units(adjustment, each.mean + away * adjustment.sd) for away in [0, *cutoffs]])
     return Grid([*(short(each["name"], 40) for each in score["adjusters"]), "Usual value", *titles], rows)

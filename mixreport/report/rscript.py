@@ -55,6 +55,22 @@ def _reported(report: Report, each: Assessment) -> dict[str, Any]:
     if isinstance(each, Labelled) and (known := fitting.estimate("labelled")):
         entry |= {"n": [about.counts.control, about.counts.case], "di_raw": each.separation.di_raw.value}
         entry |= {"di": each.separation.di.value, "groups": [known.values[name] for name in names[1:]]}
+        auc, pilot = each.separation.auc, report.pilot_of(about.marker, about.stratum)
+        aimed = about.score["kind"] in ("combined", "trajectory")
+        entry |= {
+            "auc": [auc.value, auc.low, auc.high],
+            "widening": report.thresholds.get("cross_fit_error") if aimed else None,
+        }
+        entry["rates"] = each.accuracy and each.accuracy.own_rates
+        if pilot is not None:
+            curve = pilot.curve.model_dump(include={"knots", "log_ratios"})
+            entry["pilot"] = curve | {"cutoffs": [cutoff.value for cutoff in pilot.cutoffs], "rates": pilot.own_rates}
+    if (rule := fitting.classifier) and rule.curve and rule.cutoffs:
+        cutoffs = {
+            "cutoffs": [each.value for each in rule.cutoffs],
+            "within": [(each.resolution or 0) / 100 for each in rule.cutoffs],
+        }
+        entry["rule"] = cutoffs | {"fit": [rule.curve[name] for name in names], "lowest": rule.lowest_are_cases}
     if isinstance(each, Unlabelled):
         anchored, rows = fitting.estimate("em_partial"), report.replay.strata
         entry["anchored"] = anchored and [anchored.values[name] for name in names]

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from mixreport.report.counting import cutoff_rule, zone_text
+from mixreport.report.counting import cutoff_rule, zone_of
 from mixreport.report.rule import rule_of
 from mixreport.report.wording import sentence, sentences
 from mixreport.results.assessment import Assessment, Labelled, Latent, NotAssessable, StratumShare, Unlabelled
@@ -19,7 +19,7 @@ _SUMMARY_COLUMNS = """
     recovery_mc_error recovery_predicted sensitivity specificity prevalence ppv npv rule rule_stable
     phi_cc phi_cc_low phi_cc_high share share_low share_high cutoff cutoff_low cutoff_high p_two_groups di_fitted_low
     bic_normal bic_lognormal bic_weibull verdict reason cautions r_check r_detail
-    with_pilot pilot_margin pilot_cutoff pilot_cutoff_low pilot_cutoff_high pilot_rule
+    with_pilot for_one_person pilot_margin pilot_cutoff pilot_cutoff_low pilot_cutoff_high pilot_rule
     pilot_sensitivity pilot_specificity
 """
 _PREVALENCE_COLUMNS = """
@@ -80,11 +80,12 @@ def _summary_row(each: Assessment, labelled: bool) -> dict[str, Any]:
 
 def _as_pilot(pilot: Pilot | None) -> dict[str, Any]:
     if pilot is None or pilot.with_pilot == "no":
-        return {"with_pilot": "no"}
+        return {"with_pilot": "no", "for_one_person": "no"}
     row: dict[str, Any] = {
         "with_pilot": pilot.with_pilot,
         "pilot_margin": pilot.margin,
         "pilot_rule": cutoff_rule(pilot),
+        "for_one_person": pilot.for_one_person,
     }
     row |= {"pilot_sensitivity": pilot.sensitivity.value, "pilot_specificity": pilot.specificity.value}
     return row | (_with_limits("pilot_cutoff", pilot.cutoffs[0]) if len(pilot.cutoffs) == 1 else {})
@@ -154,7 +155,7 @@ def prevalence(application: Application) -> pd.DataFrame:
         if count := each.count:
             row |= dict(count) | dict(count.share) | {"prevalence": count.share.value}
             row |= {f"called_{call}": share for call, share in count.calls.items()}
-            row |= {"equivocal_zone": zone_text(count, "equivocal", each.unit) or None}
+            row |= {"equivocal_zone": zone_of(application, each, "equivocal") or None}
         rows.append(row)
     return _frame(rows, _PREVALENCE_COLUMNS.split())
 

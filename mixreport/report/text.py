@@ -2,16 +2,26 @@
 
 import math
 import re
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from mixreport.results.assessment import Assessment
+    from mixreport.results.documents import Groups
     from mixreport.results.records import Interval
 
 BLANK = "–"
 # A sign of its own for each verdict, so that colour is never the only cue.
 SIGNS = {"feasible": "●", "borderline": "◐", "not_feasible": "○", "not_assessable": "×"}
 VERDICTS = {verdict: verdict.replace("_", " ").capitalize() for verdict in SIGNS}
+ANSWERS = {
+    "usable": "● Yes",
+    "rough": "◐ Roughly",
+    "no": "○ No",
+    "feasible": "● Yes",
+    "borderline": "◐ Not reliably",
+    "not_feasible": "○ No",
+    "not_assessable": "No answer",
+}
 WITH_PILOT = {"usable": "Usable", "rough": "Rough", "no": "No"}
 STATUSES = {
     "ok": "Counted",
@@ -28,6 +38,38 @@ _LONG_WORD = re.compile(r"(?<!\S)(?!data:image/svg)\S{200,}")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
+class Names(NamedTuple):
+    control: str
+    case: str
+
+
+GENERIC, FITTED, UNNAMED = (
+    Names("Controls", "Cases"),
+    Names("Fitted controls", "Fitted cases"),
+    Names("Lower group", "Higher group"),
+)
+
+
+def group_names(groups: "Groups", settings: dict[str, Any]) -> Names:
+    """The user's own words. A level such as 1 or yes means nothing without its column."""
+
+    def name(levels: list[str]) -> str:
+        bare = any(
+            re.fullmatch(r"(?i)[-+\d.]*|.|yes|no|true|false|never|ever|current|former|pos(itive)?|neg(ative)?", each)
+            for each in groups.case + groups.control
+        )
+        return short(
+            f"{short(groups.column, 30)} = " * bare + " or ".join(filter(None, [", ".join(levels[:-1]), *levels[-1:]])),
+            70,
+        )
+
+    return Names(settings.get("control_name") or name(groups.control), settings.get("case_name") or name(groups.case))
+
+
+def axis_title(label: str, unit: str | None, most: int = 48) -> str:
+    return short(label, most) + (f" ({short(unit, 22)})" if unit else "")
+
+
 def printable(text: str) -> str:
     """Without the characters that steer a terminal or turn the text after them around."""
     return _CONTROLS.sub("\ufffd", text)
@@ -35,7 +77,7 @@ def printable(text: str) -> str:
 
 def short(name: str, most: int = 80) -> str:
     """A name that fits a line. Its end stays, as that is where long names tend to differ."""
-    return name if len(name) <= most else f"{name[: most - 21]}…{name[-20:]}"
+    return name if len(name) <= most else f"{name[: most - 1 - (end := min(20, most // 3))]}…{name[-end:]}"
 
 
 def layable(text: str) -> str:
@@ -57,6 +99,10 @@ def significant(value: float | None, digits: int = 4) -> str:
     if value == 0 or not 1e-4 <= abs(value) < 1e7:
         return _signed(f"{value:.{digits - 1}g}")
     return fixed(value, max(0, digits - 1 - math.floor(math.log10(abs(value)))))
+
+
+def antilog(value: float | None) -> float | None:
+    return None if value is None or value > 700 else math.exp(value)
 
 
 def exactly(value: float) -> str:
@@ -110,8 +156,8 @@ def counted(count: int, noun: str) -> str:
 
 def parameter_title(name: str, labelled: bool = True) -> str:
     if name == "weight":
-        return "Share of cases" if labelled else "Weight of 2"
-    group = (", controls", ", cases")[name[-1] == "2"] if labelled else f" {name[-1]}"
+        return "Share of cases" if labelled else "Share, higher group"
+    group = (", controls", ", cases")[name[-1] == "2"] if labelled else (", lower", ", higher")[name[-1] == "2"]
     return _PARAMETERS.get(name[:-1], name[:-1].capitalize()) + group
 
 

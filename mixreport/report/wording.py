@@ -499,6 +499,18 @@ _SCORES: dict[str, Wording] = {
     "few_to_adjust": "Too few measured values to learn what is usual: {size}; it takes {fewest}.",
     "score_scale": "The score is analysed as it stands.",
     "score_at_chance": "On subjects whom it did not see, the score does no better than chance.",
+    "spread_only": "DI {di:.2f} comes largely from the scores' spread: their AUC is only {aimed_auc:.2f}.",
+    "extrapolated": (
+        "Most cases lie outside the controls' range, so what is left after adjusting may be the curve's own error."
+    ),
+    "counts_by_guess": (
+        "Most of the pilot's cases lay outside its controls' range, so the adjustment is partly a guess."
+    ),
+    "covariate_code": lambda values, **_: (
+        f"{{covariate}} holds {_numbers(values)}, apart from the rest, as a code would be. If that stands for "
+        f"missing, add "
+        f"--missing '{{covariate}}={values[0]:.12g}'; if it is real, --as-measured '{{covariate}}'."
+    ),
     "nothing_left": "The covariates give this marker exactly, so nothing is left to assess.",
     "few_to_combine": "One group has only {size} subjects; a combination needs {fewest} in each.",
     "nothing_to_combine": "No marker has enough differing values in both groups.",
@@ -557,6 +569,26 @@ _TRAJECTORIES: dict[str, Wording] = {
     "pilot's had "
     "{pilot:.1f}, so their scores are not comparable. Run the pilot again on like visits, with --until or --where.",
     "series_only": "are other visits, which count only in the series over time",
+    "constant_series": "All values are equal, in one group or in everyone.",
+    "only_follow_up": (
+        "The groups were followed differently, and among subjects who were followed alike, the score is not shown "
+        "to part them."
+    ),
+    "far_visits": (
+        "Visits extremely far from their group's curve: {count:,}. They stay in, and can change the "
+        "verdict; check them."
+    ),
+    "score_unlike": lambda over_time: (
+        "No mixture of the pilot's groups gives these scores. Check that "
+        + (
+            "the visits are at the pilot's times, and the values in its units."
+            if over_time
+            else (
+                "each marker has the pilot's units and limits, and is not missing more often; its own row "
+                "may show which."
+            )
+        )
+    ),
     "after_until": "are visits after {column} {until:g}, or at no time",
     "r_model": lambda program, agrees, part, **_: (
         f"R's {{program}} {'agrees with' if agrees else 'differs by {gap:.2g} in log-likelihood from'} the "
@@ -572,6 +604,11 @@ WORDINGS = _TRAJECTORIES | _SCORES | _COUNTING | _READING | _FITS | _VERDICTS | 
 # What each verdict rule asks, over a document's thresholds, and its source.
 _PAPER, _SAMPLING = "Lourens et al. 2013", "mixreport: the paper's limit, with sampling error"
 RULES = {
+    "spread_only": (
+        "For such a score, 2 AUC − 1 is at least {good_di:.2f}",
+        "mixreport: a true log ratio has at least its DI",
+    ),
+    "extrapolated": ("At most half of the cases were adjusted outside the controls' range", "mixreport"),
     "score_at_chance": (
         "A score that was learned from the labels has an AUC clearly above 0.5",
         "mixreport: noise can differ in spread",
@@ -649,6 +686,7 @@ RULES = {
 }
 # Notes on the reading that a reader must not miss.
 ON_PAGE_ONE = {
+    "change_group",
     "cells_without_values",
     "other_tables",
     "from_other_rows",
@@ -668,6 +706,7 @@ FLAGS = {
     "missing_imbalance": "missing mostly in one group",
     "tracks_covariate": "tracks a covariate",
     "follow_up_differs": "the groups were followed differently",
+    "far_visits": "some visits are far out",
     "no_clear_gain": "no clear gain over one marker",
     "beyond_controls": "some lie outside the controls' range",
     "beyond_pilot": "some subjects have no score",

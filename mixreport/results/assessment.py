@@ -1,8 +1,8 @@
 """What is found about one score in one stratum."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field
 
 from mixreport.findings import Finding
 from mixreport.results.course import Course
@@ -21,13 +21,14 @@ class About(Record):
     marker: str
     label: str
     unit: str | None
-    score: dict[str, JsonValue]
+    score: dict[str, Any]
     stratum: str
     counts: Counts
     missing: Counts
     censored: int
     strays: tuple[int, int] = (0, 0)
     piled: tuple[int, int] = (0, 0)
+    decimals: int | None = None  # to which the values were recorded
     mends: dict[str, list[int]] = {}  # for each marker of a derived score: its strays, then its piled
     undeclared: int = 0  # of the censored values, those in such piles
 

@@ -22,13 +22,13 @@ class Curves(Record):
     """What turns a series into a score: the log ratio of its likelihoods under two `models`.
 
     Values are adjusted first, or else logged if there is a `floor`. Where the models differ in spread, the log ratio
-    is skewed, and is drawn in as `softening` × asinh(log ratio / `softening`).
+    is skewed, and gets Yeo and Johnson's transformation with this `power`.
     """
 
     floor: Number = None
     adjustment: Adjustment | None = None
     models: list[Growth] = []
-    softening: Number = None
+    power: Number = None
 
 
 class Band(Record):

@@ -164,6 +164,7 @@ class Application(Document):
 
     kind: Literal["apply"] = "apply"
     pilot_title: str
+    names: tuple[str | None, str | None] = (None, None)  # the pilot's own for its controls and cases
     pilot_where: list[str] = []
     groups: Groups
     pilots: list[Pilot]

@@ -1,8 +1,8 @@
 """What a labelled study hands on to a new cohort, and what is counted there. No field holds one subject's value."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import JsonValue, model_validator
+from pydantic import model_validator
 
 from mixreport.findings import Finding
 from mixreport.results.records import Counts, Interval, Number, Picture, Record
@@ -62,13 +62,14 @@ class PilotCutoff(Interval):
 class Pilot(Record):
     """One score in one stratum. The rates and `auc` are for subjects left out of the fit.
 
-    `margin` is half the width of the share's interval in a typical cohort with `share` cases.
+    `margin` is half the width of the share's interval in a typical cohort with `share` cases. `zones` are the calls at
+    even odds, and `equivocal` the share of each group that gets neither. `own_rates` are the cut-off's in the study.
     """
 
     marker: str
     label: str
     unit: str | None
-    score: dict[str, JsonValue]
+    score: dict[str, Any]
     stratum: str
     counts: Counts
     curve: RatioCurve
@@ -81,6 +82,12 @@ class Pilot(Record):
     share: float
     margin: float
     with_pilot: WithPilot
+    for_one_person: WithPilot
+    separates: Literal["very well", "well", "partly", "hardly"]
+    decimals: int | None
+    zones: list[Zone]
+    equivocal: tuple[float, float]
+    own_rates: tuple[float, float]
     reason: Finding
 
 
@@ -95,6 +102,7 @@ class Count(Record):
     se: float
     se_cohort: float
     calls: dict[Call, float]
+    wrong: dict[Call, Number] = {}  # of those called a case or a control, by their own probabilities
     assumed: float
     moments: Moments | None = None
     zones: list[Zone] = []
@@ -114,6 +122,7 @@ class Tally(Record):
     n: int
     missing: int
     censored: int = 0
+    decimals: int | None = None
     strays: list[float] = []
     mends: dict[str, list[int]] = {}
     status: Literal["ok", "mismatch", "uninformative", "not_assessable"]

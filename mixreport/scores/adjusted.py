@@ -16,9 +16,9 @@ from mixreport.read.observations.reader import Observations
 from mixreport.results.recipes import Adjuster, Adjustment, Expected, SecondLine
 from mixreport.scores.adjusters import adjusters_from, coded_by, grid_of, outsiders
 from mixreport.scores.basis import Shape, best_shape, design_of, straight
-from mixreport.scores.mending import positive
+from mixreport.scores.mending import positive, too_coarse
 from mixreport.scores.ratio import Ratio
-from mixreport.scores.score import Learned, Score, Unscorable, folds_of
+from mixreport.scores.score import Learned, Score, Unscorable, folds_of, too_few_distinct
 from mixreport.scores.subjects import Subjects
 from mixreport.scores.visit import Visit
 from mixreport.spec import Spec
@@ -200,7 +200,10 @@ class Adjusted(Score):
         }
         score = self.model_copy(update=fitted | {"adjusters": adjusters, "base_unit": unit})
         scored = score.of(observations, subjects)
+        obstacle = too_few_distinct(sample) or (None if known else too_coarse(sample[rows]))
         seen = scored.values.copy()
         for without, (_, own) in zip(folds, held_out, strict=True):
             scored.values[own] = residuals(without, adjusters, sample[own], coded[own])
-        return Learned(score, scored, score.cautions(observations, subjects), seen, inputs=(sample, coded))
+        return Learned(
+            score, scored, score.cautions(observations, subjects), seen, inputs=(sample, coded), obstacle=obstacle
+        )

@@ -4,12 +4,13 @@ from itertools import islice, product
 
 import numpy as np
 
-from mixreport.core import CASE, CONTROL, Array
+from mixreport.core import CASE, CONTROL, Array, Sample
 from mixreport.core.rounding import outer_span, to_digits
 from mixreport.findings import Finding
 from mixreport.read.observations.columns import level_key
 from mixreport.read.observations.reader import Observations
 from mixreport.results.recipes import Adjuster
+from mixreport.scores.mending import diagnose
 from mixreport.scores.score import Unscorable
 from mixreport.scores.subjects import Subjects
 from mixreport.spec import ApplySpec
@@ -17,6 +18,15 @@ from mixreport.thresholds import FEWEST_NAMED, MOST_UNSCORED, OUTSIDE_SHARE
 
 _MARGIN = 0.1  # of the pilot's range: new subjects pass its ends by so much through chance
 _MOST_POINTS = 24
+
+
+def _refuse_codes(name: str, values: Array, observations: Observations) -> None:
+    """One age of 999 would bend the whole curve."""
+    dataset = observations.dataset
+    trusted = any(each.name == name for pattern in dataset.data.spec.as_measured for each in dataset.named(pattern))
+    for end in () if trusted else diagnose(Sample(values[~np.isnan(values)]), name):
+        if end.coded and end.action != "censor":
+            raise Unscorable(Finding.of("covariate_code", covariate=name, values=end.finding.values["values"]))
 
 
 def adjusters_from(observations: Observations, subjects: Subjects, reference: Array) -> list[Adjuster]:
@@ -27,6 +37,8 @@ def adjusters_from(observations: Observations, subjects: Subjects, reference: Ar
         theirs = values[reference & ~np.isnan(values)]
         if len(theirs) < FEWEST_NAMED:
             raise Unscorable(Finding.of("covariate_lacking", covariate=name))
+        if covariate.levels is None:
+            _refuse_codes(name, values, observations)
         if covariate.levels is not None:
             held = np.flatnonzero(np.bincount(theirs.astype(int)) >= FEWEST_NAMED)
             found.append(Adjuster(name=name, levels=[covariate.levels[each] for each in held]))

@@ -18,7 +18,7 @@ from mixreport.read.observations.reader import Observations
 from mixreport.results.recipes import Adjuster, Adjustment, Expected, Merit, Term, Worth
 from mixreport.scores.adjusted import fit_adjustment, residuals, tabulated
 from mixreport.scores.adjusters import adjusters_from, coded_by, outsiders
-from mixreport.scores.score import Learned, Score, Unscorable, folds_of
+from mixreport.scores.score import Learned, Score, Unscorable, folds_of, too_few_distinct
 from mixreport.scores.subjects import Subjects
 from mixreport.scores.terms import Candidates, score_by
 from mixreport.scores.visit import Visit
@@ -226,4 +226,5 @@ class Combined(Score):
             Sample(scores, np.zeros(len(scores), np.int8), labels),
             cautions,
             score.of(observations, subjects).values,
+            obstacle=too_few_distinct(inputs[max(terms, key=lambda each: each.share).marker]),
         )

@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from mixreport.core import UNKNOWN, Array, Sample
+from mixreport.core.adequacy import FEWEST_DISTINCT
 from mixreport.estimators.trajectories.fits import Pair
 from mixreport.estimators.trajectories.series import Series
 from mixreport.findings import Finding
@@ -42,7 +43,7 @@ class Learned(NamedTuple):
     """A score as it is handed on, and each subject's value by a version that did not see their label.
 
     `seen` has their values by the score itself, where those are others. `followed` and `inputs` are what a
-    trajectory and an adjustment were fitted to.
+    trajectory and an adjustment were fitted to. An `obstacle` stands in the way of a verdict.
     """
 
     score: "Score"
@@ -51,6 +52,7 @@ class Learned(NamedTuple):
     seen: Array | None = None
     followed: Followed | None = None
     inputs: tuple[Sample, Array] | None = None
+    obstacle: Finding | None = None
 
     def on_final_scale(self) -> Sample:
         """The subjects in the order of their unseen values, but on the values that the score itself gives.
@@ -117,6 +119,16 @@ class Score(Record):
     def cautions(self, observations: Observations, subjects: Subjects) -> list[Finding]:
         """Who gets no value by `of`, or a doubtful one."""
         return []
+
+
+def too_few_distinct(sample: Sample) -> Finding | None:
+    """A score that rests on such a marker has a cluster for each of its values, which a blind fit takes for groups."""
+    distinct = len(np.unique(sample.exact[~np.isnan(sample.exact)]))
+    return (
+        Finding.of("few_distinct", distinct=distinct, censored=sample.censored, fewest=FEWEST_DISTINCT)
+        if distinct < FEWEST_DISTINCT
+        else None
+    )
 
 
 def folds_of(labels: Array, keys: Array) -> Array:

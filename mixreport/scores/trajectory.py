@@ -6,13 +6,14 @@ from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import boxcox1p
 
 from mixreport.core import CASE, CONTROL, UNKNOWN, Array, Sample
 from mixreport.core.adequacy import FEWEST_IN_GROUP
 from mixreport.core.rounding import outer_span
 from mixreport.estimators.trajectories.fits import failure_of, known_groups, latent_classes, some_of
 from mixreport.estimators.trajectories.kernels import VARIANCES
-from mixreport.estimators.trajectories.series import Series, logliks
+from mixreport.estimators.trajectories.series import Series, logliks, mean_at
 from mixreport.findings import Finding
 from mixreport.inference import ranks
 from mixreport.read.observations.reader import Observations
@@ -25,9 +26,11 @@ from mixreport.scores.score import Followed, Learned, Score, Unscorable, folds_o
 from mixreport.scores.subjects import Subjects
 from mixreport.scores.visit import Visit
 from mixreport.spec import Spec
-from mixreport.thresholds import BETTER_BIC, FEWEST_NAMED, FOLLOW_UP_AUC, OTHER_FOLLOW_UP
+from mixreport.thresholds import BETTER_BIC, CROSS_FIT_ERROR, FEWEST_NAMED, FOLLOW_UP_AUC, OTHER_FOLLOW_UP
 
-_SOFTENING = 3.0
+_POWERS = np.linspace(0, 2, 9)
+_FAR_VISIT = 6  # robust SDs from the group's mean
+_BANDS = 5
 
 
 class _Visits(NamedTuple):
@@ -78,6 +81,10 @@ def _fit(
     return curves.model_copy(update=_for_scoring(followed) if known else {"models": followed.pair.models}), followed
 
 
+def _yeo_johnson(values: Array, power: float) -> Array:
+    return np.sign(values) * boxcox1p(np.abs(values), np.where(values < 0, 2 - power, power))
+
+
 def _for_scoring(followed: Followed) -> dict[str, object]:
     """The groups share their variances unless BIC speaks against it, as variances that differ by chance add noise."""
     pair, shares = followed.pair, np.array([1 - followed.pair.weight, followed.pair.weight])
@@ -91,7 +98,15 @@ def _for_scoring(followed: Followed) -> dict[str, object]:
     ]
     loglik = sum(logliks(model, followed.series)[followed.labels == group].sum() for group, model in enumerate(alike))
     apart = 2 * (pair.loglik - loglik) > VARIANCES * np.log(followed.series.size)
-    return {"models": pair.models, "softening": _SOFTENING} if apart else {"models": alike}
+    if not apart:
+        return {"models": alike}
+    ratios = logliks(pair.models[1], followed.series) - logliks(pair.models[0], followed.series)
+
+    def skew(power: float) -> float:
+        gaps = [each - each.mean() for each in Sample(_yeo_johnson(ratios, power), None, followed.labels).groups()]
+        return sum(abs((each**3).mean()) / ((each**2).mean() + 1e-100) ** 1.5 for each in gaps)
+
+    return {"models": pair.models, "power": float(min(_POWERS, key=skew))}
 
 
 def _common_span(series: Series, members: list[Array]) -> tuple[float, float]:
@@ -106,10 +121,44 @@ def _common_span(series: Series, members: list[Array]) -> tuple[float, float]:
     return outer_span(low, high, (high - low) / 25) if low < high else (low, high)
 
 
+def _schedules(series: Series) -> dict[str, Array]:
+    firsts, lasts = (series.extreme(series.times, end) for end in (np.fmin, np.fmax))
+    return {"visits": series.counts, "first": firsts, "last": lasts, "length": lasts - firsts}
+
+
+def _adds_to(schedule: Array, scores: Array, labels: Array) -> bool:
+    """Whether the score parts subjects who were followed alike, by van Elteren's test within bands of `schedule`.
+
+    A score can part the groups with no help from the values: it grows with the visits, if a model is off by chance.
+    """
+    bands, lead, variance = np.searchsorted(np.quantile(schedule, np.arange(1, _BANDS) / _BANDS), schedule), 0.0, 0.0
+    for band in np.unique(bands):
+        controls, cases = (
+            np.sort(scores[(bands == band) & (labels == each) & ~np.isnan(scores)]) for each in (CONTROL, CASE)
+        )
+        if min(len(controls), len(cases)) >= FEWEST_NAMED:
+            weight = len(controls) * len(cases) / (len(controls) + len(cases) + 1)
+            lead, variance = (
+                lead + weight * ((ranks.auc(controls, cases, True)[0].value or 0) - 0.5),
+                variance + weight / 12,
+            )
+    return bool(lead > 1.96 * CROSS_FIT_ERROR * np.sqrt(variance))
+
+
+def _far_visits(followed: Followed) -> list[Finding]:
+    series, count = followed.series, 0
+    for group, model in enumerate(followed.pair.models):
+        own = series.visits(followed.labels[series.owners] == group)
+        gaps = own.values - mean_at(model, own.times)
+        low, middle, high = np.quantile(gaps, [0.05, 0.5, 0.95])
+        count += int(np.count_nonzero(np.abs(gaps - middle) > _FAR_VISIT * (high - low) / 3.29))
+    return [Finding.of("far_visits", count=count)] * bool(count)
+
+
 def _follow_up(series: Series, labels: Array) -> list[Finding]:
     """What of the visits' number and timing tells the groups apart best, if any does."""
-    firsts, lasts, found = *(series.extreme(series.times, end) for end in (np.fmin, np.fmax)), []
-    for what, each in {"visits": series.counts, "first": firsts, "last": lasts, "length": lasts - firsts}.items():
+    found = []
+    for what, each in _schedules(series).items():
         controls, cases = (np.sort(each[labels == group]) for group in (CONTROL, CASE))
         area = ranks.auc(controls, cases)[0]
         # Four things are tried, so the interval must clear chance with something to spare.
@@ -189,7 +238,7 @@ class Trajectory(Score):
         ratios = np.where(
             series.counts > 0, logliks(curves.models[1], series) - logliks(curves.models[0], series), np.nan
         )
-        return curves.softening * np.arcsinh(ratios / curves.softening) if curves.softening else ratios
+        return ratios if curves.power is None else _yeo_johnson(ratios, curves.power)
 
     def of(self, observations: Observations, subjects: Subjects) -> Sample:
         visits = self._visits(observations, subjects)
@@ -236,6 +285,7 @@ class Trajectory(Score):
         score = score.model_copy(update={"span": _common_span(known.series, members), "curves": curves})
         seen, counts, folds = score._scores(curves, visits), score._within(known.series).counts, []
         unseen, cautions = seen.copy(), score._doubts(visits, observations, subjects)
+        obstacle = None
         if cohort.labelled:
             fold, some = folds_of(labels[rows], known.series.keys()), some_of(known.series, members)
             part = known.of(some)
@@ -243,7 +293,12 @@ class Trajectory(Score):
                 rest, own = np.flatnonzero(fold[some] != number), np.flatnonzero(fold == number)
                 folds.append(_fit(part.of(rest), labels[rows[some[rest]]], adjusters, family, 1)[0])
                 unseen[rows[own]] = score._scores(folds[-1], known.of(own))
-            cautions = _follow_up(known.series, labels[rows]) + cautions
+            uneven = _follow_up(known.series, labels[rows])
+            cautions = uneven + _far_visits(followed) + cautions
+            if uneven and not _adds_to(_schedules(known.series)[uneven[0].values["what"]], unseen[rows], labels[rows]):
+                obstacle = Finding("only_follow_up")
         usual = sorted(round(float(counts[group & (counts > 0)].mean()), 1) for group in members)
         score = score.model_copy(update={"folds": folds, "visits": (usual[0], usual[-1])})
-        return Learned(score, Sample(unseen, np.zeros(len(seen), np.int8), labels), cautions, seen, followed)
+        return Learned(
+            score, Sample(unseen, np.zeros(len(seen), np.int8), labels), cautions, seen, followed, obstacle=obstacle
+        )

@@ -142,6 +142,7 @@ def run_apply(
         inputs=observations.inputs.files,
         exports=list(files),
         pilot_title=report.title,
+        names=(report.settings.get("control_name"), report.settings.get("case_name")),
         pilot_where=report.settings.get("where", []),
         groups=report.intake.groups.model_copy(update={"case_rows": None, "control_rows": None}),
         pilots=used,

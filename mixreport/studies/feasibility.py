@@ -91,7 +91,9 @@ def run_report(
         if any(each and each.marker == score.name for each in pilots):
             everyone = apply_score(score, observations, roster.pooled, [], spec)
             pilots += (
-                [as_pilot(everyone, spec.prevalence)] if all(end.action != "stop" for end in everyone.ends) else []
+                [as_pilot(everyone, spec.prevalence)]
+                if all(end.action != "stop" for end in everyone.ends) and readable(everyone.learned.obstacle)
+                else []
             )
     files = exports.rds_files(session, assessed) if session is not None and spec.export_rds else {}
     if spec.export_subjects:
@@ -102,7 +104,7 @@ def run_report(
         files["analysed-data.csv"], exported = exports.analysed_table(observations, replayed, values)
     head = heading(spec, "Biomarker feasibility report", cohort)
     head["versions"] |= session.versions if session else {}
-    aimed = any(score.aimed for score in scores)
+    derived = any(score.derived for score in scores)
     rules = verdict.LABELLED if cohort.labelled else verdict.UNLABELLED
     checked = [each.scored.score for each in assessed if each.em is not None]
     report = Report(
@@ -118,7 +120,9 @@ def run_report(
             for other in others[name]
         ],
         rules=[
-            Rule(code=rule.code, otherwise=rule.otherwise) for rule in rules if aimed or rule.code != "score_at_chance"
+            Rule(code=rule.code, otherwise=rule.otherwise)
+            for rule in rules
+            if derived or rule.code not in verdict.OF_SCORES
         ],
         replay=replay(observations, replayed, [score.name for score in scores], checked, exported),
         pilots=list(filter(None, pilots)),

@@ -50,7 +50,7 @@ def _curve(label: str, truth: Mixture, spec: PlanSpec, progress: Progress) -> Cu
     return Curve(label=label, case=as_case(label, truth), points=points, needed=reached[0].size if reached else None)
 
 
-def _pick(assessments: list[Assessment], marker: str | None, stratum: str | None) -> Assessment:
+def pick_assessment(assessments: list[Assessment], marker: str | None, stratum: str | None) -> Assessment:
     named = [
         each for each in assessments if not marker or fold(marker) in map(fold, (each.about.marker, each.about.label))
     ]
@@ -100,7 +100,7 @@ def run_plan(spec: PlanSpec, progress: Progress) -> Plan:
     report = as_pilot_report(load_results(spec.pilot))
     if spec.precision:
         require_curves(report)
-    pilot = _pick(report.assessments, spec.marker, spec.stratum)
+    pilot = pick_assessment(report.assessments, spec.marker, spec.stratum)
     carried, precision = report.pilot_of(pilot.about.marker, pilot.about.stratum), None
     if carried is not None:
         moments = [] if carried.with_pilot == "no" else carried.moments

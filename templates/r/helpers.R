@@ -35,6 +35,7 @@ rows_where <- function(conditions) {
 visit_times <- function() {
   if (is.null(visits[["time"]])) return(rep(0, nrow(data)))
   days <- as.numeric(as.Date(data[[visits$time]], "%Y-%m-%d"))
+  if (all(grepl("^([0-9]{8})?$", data[[visits$time]]))) days <- as.numeric(as.Date(data[[visits$time]], "%Y%m%d"))
   if (all(is.na(days))) number(visits$time) else days
 }
 # The rows that meet the conditions and, with repeated visits, stand for their subject.

@@ -82,7 +82,10 @@ trajectory <- function(p, curves, series, rows) {
     own <- own[series$times[own] >= p$score$span[1] & series$times[own] <= p$score$span[2]]
     if (length(own)) loglik(curves$models[[2]], own) - loglik(curves$models[[1]], own) else NA_real_
   }, 0)
-  if (!is.null(curves[["softening"]])) ratios <- curves$softening * asinh(ratios / curves$softening)
+  if (!is.null(curves[["power"]])) {
+    power <- ifelse(ratios < 0, 2 - curves$power, curves$power)
+    ratios <- sign(ratios) * ifelse(power == 0, log1p(abs(ratios)), ((1 + abs(ratios))^power - 1) / power)
+  }
   list(x = replace(rep(NA, nrow(data)), rows, ratios), sides = rep(0, nrow(data)))
 }
 # The score by the recipe that is handed on.

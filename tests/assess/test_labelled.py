@@ -22,6 +22,8 @@ from mixreport.studies.populations import PAPER_CASES
 TABLE_5 = [0.192, 0.308, 0.308, 0.336, 0.153, 0.354, 0.343, 0.344, 0.370, 0.465]
 SOUND = {
     "aimed_low": 1,
+    "aimed_auc": 1,
+    "guessed": False,
     "pile": 0,
     "smaller_group": 50,
     "di": 0.8,

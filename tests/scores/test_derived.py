@@ -301,3 +301,20 @@ def test_piles_in_the_markers_do_not_make_a_like_cohort_mismatch():
         return panel(3000, seed, noise=0).assign(a=lambda rows: rows.a.round(), b=lambda rows: np.maximum(rows.b, 2))
 
     assert mixreport.apply(analyse(piled(0), combine="auto"), piled(1), markers="combined").table.status[0] == "ok"
+
+
+def test_adjusting_does_not_turn_a_few_values_into_groups():
+    frame = aging(200).assign(tau=np.random.default_rng(0).binomial(3, 0.2, 200))
+    assert analyse(frame, group=None, case=None, markers="tau", adjust="age").summary.verdict[1] == "not_assessable"
+
+
+def test_a_code_in_a_covariate_is_named():
+    frame = aging(effect=3).assign(age=lambda rows: rows.age.mask(rows.index < 2, -9))
+    assert "--missing 'age=-9'" in analyse(frame, adjust="age").summary.reason[1]
+
+
+def test_groups_of_wholly_different_ages_are_never_feasible_once_adjusted():
+    rng, cases = np.random.default_rng(0), np.arange(400) < 200
+    age = rng.uniform(25, 50, 400) + 35 * cases
+    row = analyse(frame_of(np.exp(0.04 * age) + rng.normal(size=400), cases, age=age), adjust="age").summary.iloc[1]
+    assert (row.verdict != "feasible", row.for_one_person) == (True, "no")

@@ -162,7 +162,7 @@ def test_dropout_is_named_and_does_not_pass_for_a_marker():
     frame = study(slope=0).query("group == 'control' or t < 1 or (id % 3 == 0 and t < 5)")
     analysis = followed(frame)
     assert "The groups were followed differently" in analysis.html().partition("Who was analysed")[0]
-    assert analysis.summary[["verdict", "with_pilot"]].iloc[1].tolist() == ["not_feasible", "no"]
+    assert analysis.summary[["verdict", "with_pilot"]].iloc[1].tolist() == ["not_assessable", "no"]
 
 
 def test_the_curve_is_drawn_only_where_both_groups_have_data():
@@ -231,3 +231,29 @@ def test_the_check_against_r_can_fail(r_session, monkeypatch):
     real = trajectories.known_groups
     monkeypatch.setattr(trajectories, "known_groups", spoilt)
     assert followed(study(60), r_check=True, r_session=r_session).summary.r_check[1] == "differ"
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_noise_with_very_different_follow_up_is_no_marker(seed):
+    frame = study(seed=seed, slope=0).query("group == 'control' or t == 0 or id >= 285")
+    assert followed(frame).summary[["verdict", "with_pilot"]].iloc[1].tolist() in (
+        ["not_assessable", "no"],
+        ["not_feasible", "no"],
+    )
+
+
+def test_early_visits_can_be_set_against_a_later_outcome():
+    frame = study(100)
+    converting = frame.assign(group=frame.group.where(frame.t == 4, "control"))
+    assert (
+        followed(converting, visit="last", until=3).summary.auc[1]
+        == followed(frame, visit="last", until=3).summary.auc[1]
+    )
+
+
+def test_a_mistyped_visit_is_pointed_out_and_dates_may_be_whole_numbers():
+    frame = study(100)
+    frame = frame.assign(y=frame.y.mask(frame.index == 7, 40), t=20150301 + 10000 * (frame.t + frame.id % 3))
+    analysis = followed(frame)
+    assert "far_visits" in analysis.summary.cautions[1]
+    assert analysis.curves.time.max() == pytest.approx(4, abs=0.1)

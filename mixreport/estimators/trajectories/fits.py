@@ -210,5 +210,10 @@ def latent_classes(series: Series, labels: Array, free: bool = False) -> tuple[P
 
 
 def failure_of(pair: Pair) -> Finding:
-    codes = {Status.too_few: "few_subjects", Status.collapsed: "class_collapsed", Status.one_component: "class_emptied"}
+    codes = {
+        Status.constant: "constant_series",
+        Status.too_few: "few_subjects",
+        Status.collapsed: "class_collapsed",
+        Status.one_component: "class_emptied",
+    }
     return Finding(codes[status]) if (status := Status(pair.status)) in codes else failure(status)

@@ -95,6 +95,15 @@ def _times(column: Column, rows: Array) -> Times:
     return read_times(column, rows, spec.visit_times if isinstance(spec, Stratified) else {})
 
 
+def _last_labels(labels: Array, column: Column, subjects: Array, sieve: "Sieve") -> Array:
+    """Each row gets its subject's last label, so that early visits can be set against a later outcome."""
+    rows = np.flatnonzero(sieve.kept.mask & (labels != UNKNOWN) & (subjects >= 0))
+    times, last = _times(column, rows).values[rows], np.full(subjects.max() + 2, UNKNOWN, np.int8)
+    rows = rows[np.argsort(np.nan_to_num(times, nan=-np.inf), kind="stable")]
+    last[subjects[rows]] = labels[rows]
+    return np.where(labels == UNKNOWN, labels, last[subjects])
+
+
 def _keep_until(sieve: "Sieve", column: Column, subjects: Array, until: float) -> None:
     early = elapsed(column, _times(column, np.flatnonzero(sieve.kept.mask)), subjects) <= until
     condition = Condition(column=column.position + 1, test="<=", value=until)
@@ -172,6 +181,12 @@ def select_cohort(dataset: Dataset, spec: Reading, conditions: list[str]) -> Coh
         if spec.case and not keep_other_levels:
             _leave_other_levels(sieve, column.name, np.where(labels == UNKNOWN, levels, ""))
     if isinstance(spec, Stratified) and spec.until is not None and time_column is not None:
+        if (
+            groups
+            and spec.visit == "last"
+            and not np.array_equal(labels, final := _last_labels(labels, time_column, subjects, sieve))
+        ):
+            labels, groups = final, groups.model_copy(update={"case_rows": None, "control_rows": None})
         _keep_until(sieve, time_column, subjects, spec.until)
     subsets = selection.strata(dataset, by, sieve.kept, subjects)
     if not any(subset.mask.any() for subset in subsets):

@@ -53,6 +53,13 @@ def read_times(column: Column, rows: Array, given: Mapping[str, float]) -> Times
     if given:
         return _named_times(column, rows, given)
     kinds = column.kinds[rows]
+    known = column.values[~np.isnan(column.values)]
+    if len(known) and 19000101 <= known.min() <= known.max() <= 21001231 and not (known % 1).any():  # 20240131
+        dates = pd.to_datetime(
+            pd.Series(column.checked_values(rows)).astype("Int64").astype("str"), format="%Y%m%d", errors="coerce"
+        )
+        if dates.notna().sum() == len(known):
+            return Times(((dates - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(), "days")
     if column.plain and mostly_numbers(kinds) and ((column.values < 1) | (column.values >= 13)).any():  # so no months
         return Times(column.checked_values(rows), "number")
     levels = column.levels
