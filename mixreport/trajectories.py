@@ -123,8 +123,9 @@ def fit_trajectories(values: ArrayLike, times: ArrayLike, subjects: ArrayLike, *
     the weight is that of the rest. Two classes are found even in one skewed group, so they prove nothing by themselves.
 
     >>> rng, subjects, times = np.random.default_rng(0), np.repeat(np.arange(200), 5), np.tile(np.arange(5), 200)
-    >>> result = fit_trajectories(rng.normal(rng.normal(size=200)[subjects] + (subjects < 60) * times, 0.5), times,
-    subjects) >>> result.converged, round(result.weight, 1)
+    >>> values = rng.normal(rng.normal(size=200)[subjects] + (subjects < 60) * times, 0.5)
+    >>> result = fit_trajectories(values, times, subjects)
+    >>> result.converged, round(result.weight, 1)
     (True, 0.3)
     """
     numbers, subjects, times = (

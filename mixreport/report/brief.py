@@ -119,13 +119,15 @@ def _for_one_person(pilot: Pilot, names: Names, prevalence: float | None) -> lis
             + {
                 "adjusted": " The table gives it in the marker's own units.",
                 "combined": " The table shows how to work the score out.",
-                "trajectory": " A computer works the score out from all of a person's visits.",
+                "trajectory": (
+                    " A computer works the score out from all of a person's visits; it is not in the marker's units."
+                ),
             }.get(pilot.score["kind"], ""),
         ),
         (
             "Errors",
             f"Of 100 people who are “{names.case}”, it misses {_per_100(pilot.sensitivity)}. Of 100 who are "
-            f"“{names.control}”, it wrongly flags {_per_100(pilot.specificity)}.",
+            f"“{names.control}”, it wrongly flags {_per_100(pilot.specificity)}. Equivocal {measure}s count too.",
         ),
     ]
     if zone := rule.zone_text(pilot, pilot.zones, "equivocal", pilot.decimals):
@@ -135,7 +137,8 @@ def _for_one_person(pilot: Pilot, names: Names, prevalence: float | None) -> lis
         facts.append(
             (
                 "Equivocal",
-                f"{zone[0].upper()}{zone[1:]}. Such a {measure} is weak evidence either way, so look for more. "
+                f"{zone[0].upper()}{zone[1:]}. Such a {measure} is weak evidence: neither reassure nor act without "
+                f"another test. "
                 f"{people} fall there.",
             )
         )
@@ -144,8 +147,8 @@ def _for_one_person(pilot: Pilot, names: Names, prevalence: float | None) -> lis
         where = f"Where {percent(share)} of people are “{names.case}”"
         facts.append(
             (
-                "If it is rare" if share <= 0.2 else "In your setting",
-                f"{where}, about {min(99, round(100 * right))} of 100 who are flagged really are.",
+                "If flagged",
+                f"{where}, about {min(99, round(100 * right))} of 100 who are flagged are truly “{names.case}”.",
             )
         )
     return facts
@@ -164,7 +167,7 @@ def _over_time(each: Assessment) -> list[tuple[str, str]]:
             f"A single visit tells the groups apart fairly well from {time.replace('{}', start)} "
             f"{'on' if spans[-1][1] == last else f'to {end}'}."
         )
-    return [("When they part", when)]
+    return [("When they part", f"{when} That describes the groups, and is no rule for one person.")]
 
 
 def _with_groups(report: Report, names: Names) -> Brief:
@@ -211,7 +214,7 @@ def _with_groups(report: Report, names: Names) -> Brief:
             rough = pilot.for_one_person == "rough"
             recommendation = (
                 f"Use {subject} as {'a rough aid' if rough else 'an aid'} in judging whether one person is "
-                f"“{names.case}”."
+                f"“{names.case}”, but first check it in new people."
             )
             uses = (
                 f"{'It errs often, so never' if rough else 'Do not'} decide on it alone. It can also estimate {count}."
@@ -230,7 +233,7 @@ def _with_groups(report: Report, names: Names) -> Brief:
             (
                 "Counting",
                 f"Among {size:,} new people, it gives the percentage who are “{names.case}” to within about {margin} "
-                f"points either way.",
+                f"percentage points either way.",
             )
         )
         facts += _over_time(chosen)
@@ -330,14 +333,15 @@ def _without_groups(report: Report) -> Brief:
                 (
                     "Cut-off",
                     f"A value that is {rule.condition_of(edges)} "
-                    f"{'is unlike the known controls' if anchored else 'falls in the higher group'}.",
+                    f"{'is unlike the known controls' if anchored else 'falls in the higher group'}. This sorts the "
+                    f"study's values, and is not for judging a patient.",
                 )
             )
             if cutoff.low is not None and cutoff.high is not None:
                 zones = [Zone(call="equivocal", low=cutoff.low, high=cutoff.high)]
                 facts.append(
                     (
-                        "Equivocal",
+                        "Unsure range",
                         f"{significant(cutoff.low, 3)} to {significant(cutoff.high, 3)}{unit}. The true cut-off "
                         f"could lie anywhere in this range, so such a value could belong to either group.",
                     )
@@ -351,7 +355,7 @@ def _without_groups(report: Report) -> Brief:
             facts.append(
                 (
                     "Subgroups",
-                    f"From {share_with_limits(least.share)} for {short(least.stratum, 40)} to "
+                    f"That share runs from {share_with_limits(least.share)} for {short(least.stratum, 40)} to "
                     f"{share_with_limits(most.share)} for {short(most.stratum, 40)}.",
                 )
             )

@@ -19,7 +19,8 @@ from mixreport.results.pilot import Call, Pilot, Tally
 
 _ORDER = ["ok", "mismatch", "uninformative", "not_assessable"]
 _ACTIONS = {
-    "ok": "Quote the share with its interval. Retest the people in the equivocal zone, and confirm a call before "
+    "ok": "Quote the share under “How many?” with its range, not the share placed. Retest the people in the "
+    "equivocal zone, and confirm a call before "
     "acting on it.",
     "mismatch": "Check the units and the assay against the pilot's. If they are the same, these people differ from the "
     "pilot's: establish the group of some of them, and use those as a new pilot.",
@@ -30,7 +31,7 @@ _ACTIONS = {
 
 class Answer(NamedTuple):
     share: str
-    calls: str
+    calls: list[str]
     fit: str
     action: str
 
@@ -98,10 +99,10 @@ def ranked_tallies(application: Application) -> list[Tally]:
     return sorted(application.tallies, key=lambda each: order.index(each.marker))
 
 
-def _calls(application: Application, best: Tally, stratified: bool) -> str:
+def _calls(application: Application, best: Tally, stratified: bool) -> list[str]:
     names, count = names_of(application), best.count
     if count is None and not stratified:
-        return "No one is placed in either group."
+        return ["No one is placed in either group."]
     rule = (
         f"A person is placed in a group only if that is over {percent(application.settings.get('certainty'))} likely."
     )
@@ -112,11 +113,10 @@ def _calls(application: Application, best: Tally, stratified: bool) -> str:
             if each.marker == best.marker and each.stratum != POOLED and each.count
         ]
         worst = max((part or 0 for each in own for part in each.wrong.values()), default=0)
-        return (
-            f"{rule} The cut-offs depend on how common “{names.case}” is, so the table gives them for each "
-            f"subgroup. Of 100 "
-            f"people who are placed, up to about {max(1, round(100 * worst))} are placed wrongly."
-        )
+        return [
+            f"{rule} The cut-offs depend on how common “{names.case}” is, so the table gives them for each subgroup. "
+            f"Of 100 people who are placed, up to about {max(1, round(100 * worst))} are placed wrongly."
+        ]
     parts = [rule]
     for call, name in (
         ("case", f"“{names.case}”"),
@@ -129,7 +129,7 @@ def _calls(application: Application, best: Tally, stratified: bool) -> str:
             parts.append(f"{name}: {zone} ({percent(count.calls[cast(Call, call)])} of people{errors}).")
         elif call != "equivocal":
             parts.append(f"No value is enough for {name}.")
-    return " ".join(parts)
+    return parts
 
 
 def answer(application: Application) -> Answer:
@@ -147,7 +147,9 @@ def answer(application: Application) -> Answer:
     share += " The interval reaches zero, so there may be none." if best.count.share.low == 0 else ""
     if doubts := [each for each in best.cautions if each.code in ("markers_disagree", "most_mismatch")]:
         share = f"No share can be relied on. {sentence(doubts[0])} Each marker's own is in the table."
-        return Answer(share, "The calls are as doubtful as the shares.", "Not for every marker.", _ACTIONS["mismatch"])
+        return Answer(
+            share, [("The calls are as doubtful as the shares.")], "Not for every marker.", _ACTIONS["mismatch"]
+        )
     share += "".join(f" {sentence(each)}" for each in best.cautions if each.code != "limit_in_zone")
     fit = sentence(best.reason) + (
         f" It does not fit for {joined_names(unfit)}, so take care with the others too." if unfit else ""
@@ -155,12 +157,10 @@ def answer(application: Application) -> Answer:
     stratified = len(tallies) > len(overall)
     return Answer(
         share,
-        " ".join(
-            [
-                _calls(application, best, stratified),
-                *(sentence(each) for each in best.cautions if each.code == "limit_in_zone"),
-            ]
-        ),
+        [
+            *_calls(application, best, stratified),
+            *(sentence(each) for each in best.cautions if each.code == "limit_in_zone"),
+        ],
         fit,
         _ACTIONS["ok"],
     )

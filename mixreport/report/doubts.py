@@ -62,7 +62,7 @@ def doubts(report: Report, chosen: Assessment, names: Names) -> list[str]:
         )
     if (tried := sum(each.kind != "not_assessable" for each in report.assessments)) >= _MANY:
         found.append(
-            f"This is the best of {tried} that were examined, and the best of many does a little worse in new people."
+            f"It was picked from {tried} that were examined, and a pick from many does a little worse in new people."
         )
     if lost := [
         heading(each)
@@ -79,7 +79,9 @@ def doubts(report: Report, chosen: Assessment, names: Names) -> list[str]:
         found.append(
             f"Some people changed group between visits, and count by their {report.settings.get('visit', 'first')}."
         )
-    if not report.labelled:
+    if report.labelled:
+        found.append("The figures hold for people like those studied. Milder or earlier forms may be missed more.")
+    else:
         found.append(
             "The two groups need not be those you have in mind: they could be men and women, or two laboratories."
         )

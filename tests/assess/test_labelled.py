@@ -351,7 +351,10 @@ def test_weibull_groups():
         < 4
         < found.fitting.estimate("hrd").parameters["shape2"].bootstrap_high
     )
-    assert all(words in analysis.html() for words in ("derived for normal", "Survival", "HRD&#39;s grid"))
+    assert all(
+        words in analysis.html()
+        for words in ("derived for normal", "the share of values above each point", "HRD&#39;s grid")
+    )
 
 
 def test_at_a_prevalence_the_rule_is_that_populations():
@@ -373,10 +376,10 @@ def test_page_1_gives_the_cut_off_only_if_the_error_rates_are_its_own():
     clear = analyse(study_frame(400))
     found = clear.results.assessments[0]
     rule = found.accuracy
-    assert f"with tau {rule_of(found).condition} would miss" in clear.html()
+    assert f"whose tau is {rule_of(found).condition} would miss" in clear.html()
     assert rule.own_rates == pytest.approx((rule.sensitivity.value, rule.specificity.value), abs=0.03)
     vague = [analyse(study_frame(200, means=(0, 0.9), sds=(1, 1), seed=seed)) for seed in range(4)]
-    assert any("No stable cut-off was found" in each.html() for each in vague)
+    assert any("there is no stable cut-off" in each.html() for each in vague)
 
 
 def test_groups_with_different_detection_limits_do_not_seem_to_differ():

@@ -37,7 +37,7 @@ def test_the_brief_names_the_best_marker_in_the_users_words(tmp_path):
     text = brief_of(analyse(many(), case="carrier", control_name="well"), tmp_path)
     assert re.search(r"Use m2[2-4] as an aid in judging whether one person is “carrier”", text)
     assert re.search(r"\d\.\d\d or more points to “carrier”\. Any other points to “well”", text)
-    assert "leading 8 of 25" in text and "best of 25" in text
+    assert "leading 8 of 25" in text and "picked from 25" in text
     assert not re.search(JARGON, text)
     assert text[:600] == " ".join(pdf_text(tmp_path / "report.pdf").split())[:600]
 

@@ -73,7 +73,8 @@ def test_nothing_is_cut_off_without_a_cue_or_broken_within_a_word(pages, page):
     page.goto((pages / "report.html").as_uri())
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert page.evaluate(BROKEN) == []
-    cues = page.evaluate("""[...document.querySelectorAll('.scroll')].filter(each => each.scrollWidth > each.clientWidth + 1)
+    cues = page.evaluate("""[...document.querySelectorAll('.scroll')]
+      .filter(each => each.scrollWidth > each.clientWidth + 1)
       .map(each => getComputedStyle(each, '::before').content)""")
     assert all("more columns" in cue for cue in cues) and bool(cues) == (page.viewport_size["width"] < 640)
     assert page.locator("section.page:not(#summary)").count() <= page.locator(".back").count()

@@ -35,9 +35,9 @@ def contents(folder):
 def test_the_pdf_has_its_answers_on_page_1_with_numbers_and_bookmarks(tmp_path):
     mixreport.analyze(study=EXAMPLES / "synthetic_hd.toml", markers="TRAILS-B", page="letter", **QUICK).save(tmp_path)
     pages = pdf_text(tmp_path / "report.pdf").split("\f")[:-1]
+    assert all(words in pages[0] for words in ("Next step", "No second program"))
     assert all(
-        words in pages[0]
-        for words in ("Can it find the groups", "place one person", "not cross-checked", "Not feasible")
+        words in "".join(pages[1:3]) for words in ("Can it find the groups", "not cross-checked", "Not feasible")
     )
     assert not re.search("[α-ω]", pages[0])
     assert all(f"Page {number} of {len(pages)}" in page and "SYNTHETIC" in page for number, page in enumerate(pages, 1))
@@ -112,10 +112,10 @@ def test_render_rebuilds_every_kind_without_the_data(cli, tmp_path, command):
     data.unlink()
     assert cli("render", tmp_path / "first", "-o", tmp_path / "second")[0] == 0
     first, second = contents(tmp_path / "first"), contents(tmp_path / "second")
-    (pdf,) = (name for name in first if name.endswith(".pdf"))
-    assert first | {pdf: b""} == second | {pdf: b""}
-    text = pdf_text(tmp_path / "first" / pdf)
-    assert text == pdf_text(tmp_path / "second" / pdf)
+    pdfs = dict.fromkeys((name for name in first if name.endswith(".pdf")), b"")
+    assert first | pdfs == second | pdfs
+    text, again = ("".join(pdf_text(tmp_path / each / pdf) for pdf in pdfs) for each in ("first", "second"))
+    assert text and text == again
     assert not re.search(r"\b(nan|None\b(?! of| was))", text)
 
 
@@ -141,9 +141,9 @@ def test_users_text_stays_text(cli, tmp_path, command):
     assert "[bold]_x" in out
     page = BeautifulSoup((tmp_path / f"out/{command}.html").read_text(), "html.parser")
     assert page.h1.text == HOSTILE[0]
-    assert len(page("script")) == (2 if command == "screen" else 0)
+    assert len(page("script")) == (2 if command == "screen" else 1)
     assert all(
-        image["src"].startswith("data:") and b"script" not in base64.b64decode(image["src"].split(",")[1])
+        image["src"].startswith("data:") and b"<script" not in base64.b64decode(image["src"].split(",")[1])
         for image in page("img")
     )
     assert HOSTILE[2] in pdf_text(tmp_path / f"out/{command}.pdf")

@@ -36,7 +36,7 @@ def test_true_genes_top_the_list_and_awkward_ones_are_flagged(genes):
     best = mixreport.fit(genes[table.index[0]])
     assert table.iloc[0][["weight", "phi_cc"]].tolist() == pytest.approx([best.weight, best.phi_cc])
     first = screening.exports["responsibilities.csv"].decode().splitlines()[1].split(",")
-    assert (first[0], float(first[1])) == ("sample0", pytest.approx(best.augment()["posterior2"][0]))
+    assert (first[0], float(first[1])) == ("sample0", pytest.approx(best.augment()["posterior2"].iloc[0]))
     assert "sample0" not in screening.html() + screening.results.model_dump_json()
 
 

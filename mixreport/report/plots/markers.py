@@ -53,14 +53,15 @@ def _mark(
     along = np.log if picture.log_axis else np.asarray
     for place, edge in enumerate(each for each in edges if low < each.value < high):
         axes.axvline(edge.value, color=INK, linewidth=0.8, linestyle=DASHES[3], label="_" if place else "Cut-off")
-        text, right = edge.text + f": {name}" * (len(name) <= 24), along(edge.value) < along([low, high]).mean()
+        right = along(edge.value) < along([low, high]).mean()
+        text = f"{edge.text} →" if edge.upwards else f"← {edge.text}"
         where = {
-            "xy": (edge.value, 0.99 - 0.11 * place),
+            "xy": (edge.value, 0.99 - 0.2 * place),
             "xycoords": axes.get_xaxis_transform(),
             "textcoords": "offset points",
         }
         look = {"xytext": (3 if right else -3, 0), "ha": "left" if right else "right", "va": "top", "parse_math": False}
-        axes.annotate(f"{text} →" if edge.upwards else f"← {text}", **where, **look)
+        axes.annotate(f"{text}\n{short(name, 24)}", **where, **look)
 
 
 def _keyed(artist: Any) -> None:
@@ -91,13 +92,13 @@ def overlap(
             }
             _keyed(axes.stairs(picture.bars[name], picture.edges, label=short(called, 40), **look))
         if name in drawn:
-            label = "its fitted curve" if name in picture.bars else short(called, 40)
+            label = "its fit" if name in picture.bars else short(called, 40)
             _keyed(*axes.plot(picture.x, _curve(picture, name), color=colour, linestyle=dash, label=label))
     if fitted:
         shared = np.minimum(_curve(picture, "control"), _curve(picture, "case"))
         axes.fill_between(picture.x, shared, color=INK, alpha=0.35, linewidth=0, label="Overlap")
     _mark(axes, picture, edges, zones, names.case)
-    _frame(axes, picture, title, ["control", "case"], drawn, 1.05 + 0.14 * len(edges))
+    _frame(axes, picture, title, ["control", "case"], drawn, 1.05 + 0.25 * len(edges))
 
 
 @figure()
@@ -127,7 +128,7 @@ def blind_fit(
                 label=f"Both, by {method.upper()}",
             )
     _mark(axes, picture, edges, zones, names.case, "Where the cut-off may lie")
-    _frame(axes, picture, title, ["all"], ["em"], 1.05 + 0.14 * len(edges))
+    _frame(axes, picture, title, ["all"], ["em"], 1.05 + 0.25 * len(edges))
 
 
 @figure(height=1.9)
@@ -162,7 +163,7 @@ def roc(axes: Any, pilot: Pilot) -> None:
             "o",
             color=CASE,
             markersize=4,
-            label="Ours",
+            label="The cut-off",
             clip_on=False,
         )
     axes.set(xlim=(0, 100), ylim=(0, 100), xticks=[0, 50, 100], yticks=[0, 50, 100])
