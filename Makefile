@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint system
+.PHONY: setup tools demo test lint system
 
 demo: setup
 	$(BIN)/mixreport report --study examples/wisconsin.toml -o out/wisconsin
@@ -12,10 +12,10 @@ demo: setup
 		--weights weight --clusters village --design-strata region -o out/synthetic_survey
 
 test: PACKAGES := tests
-test: setup
+test: tools
 	$(BIN)/pytest -n auto
 
-lint: setup
+lint: tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -24,6 +24,9 @@ lint: setup
 # rpy2 is built against R, so the system packages come first.
 setup: system
 	@PYTHON="$(PYTHON)" sh scripts/python-packages.sh
+
+tools: system
+	@PYTHON="$(PYTHON)" sh scripts/python-packages.sh all
 
 system:
 	@PYTHON="$(PYTHON)" sh scripts/system-packages.sh $(PACKAGES)

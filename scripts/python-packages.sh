@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes .venv from the lock file, unless it is up to date.
+# Makes .venv from the lock file, unless it is up to date. With "all", it also gets the tools for development and Dask.
 set -eu
 : "${PYTHON:=python3}"
 
@@ -8,14 +8,18 @@ set -eu
     exit 1
 }
 # rpy2 cannot be installed without R. It is added on the first run that finds R.
-skipped='^$'
-command -v R >/dev/null || skipped='^rpy2'
+skipped='^$' extra='[r]'
+command -v R >/dev/null || skipped='^rpy2' extra=''
 state=$({ pwd; echo "$skipped"; cat requirements.lock pyproject.toml; } | cksum)
-[ "$(cat .venv/state 2>/dev/null)" != "$state" ] || exit 0
+case "$(cat .venv/state 2>/dev/null)" in "$state all" | "$state ${1:-}") exit 0 ;; esac
 
-echo "Installing the Python packages of requirements.lock into .venv"
+echo "Installing Python packages into .venv, at the versions of requirements.lock"
 "$PYTHON" -m venv .venv
-grep -v "$skipped" requirements.lock > .venv/requirements.txt
-.venv/bin/python -m pip install --quiet --no-deps --requirement .venv/requirements.txt
-.venv/bin/python -m pip install --quiet --no-deps --editable .
-echo "$state" > .venv/state
+# Python compiles a module when it is first used, and most never are.
+install=".venv/bin/python -m pip install --quiet --no-compile"
+if [ "${1:-}" = all ]; then
+    grep -v "$skipped" requirements.lock > .venv/requirements.txt
+    $install --no-deps --requirement .venv/requirements.txt
+fi
+$install --constraint requirements.lock --editable ".$extra"
+echo "$state ${1:-}" > .venv/state

@@ -131,7 +131,7 @@ def assess_labelled(scored: Scored, fits: dict[str, Fit], spec: Spec) -> tuple[L
             )
         )
     able = (method for method in methods_for(family, spec) if not refusal(method, family, em.sample, {}))
-    trials = [own_trial(sample, truth, method, spec.trials, spec.seed) for method in able]
+    trials = [own_trial(sample, truth, method, spec.trials, spec.seed) for method in able if spec.trials]
     method, advice = guidance.advise(truth, len(sample), trials, set(mixtures), in_study.recovery.value)
 
     # The rule, like the verdict, belongs to the population where the marker will be used.

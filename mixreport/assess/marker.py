@@ -55,8 +55,9 @@ def assess(scored: Scored, spec: Spec, obstacle: Finding | None = None, start: M
         spec = spec.model_copy(update={"family": "auto", "transform": "none"})
     assessed = _as_it_stands(scored, spec, obstacle, start)
     if assessed.assessment.verdict in ("borderline", "not_feasible") and not scored.trusted:
+        verdict_only = spec.model_copy(update={"trials": 0})  # the trials choose a method, and no verdict rests on them
         for other, doubt in other_readings(scored, assessed.assessment):
-            if _as_it_stands(other, spec).assessment.verdict == "feasible":
+            if _as_it_stands(other, verdict_only).assessment.verdict == "feasible":
                 return _as_it_stands(scored, spec, doubt)
     return assessed
 

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -43,9 +43,12 @@ class Workers:
             return
         import joblib
 
-        # Kernels release the GIL, so threads scale without copying the data.
-        calls = (joblib.delayed(function)(*task) for task in tasks)
-        yield from joblib.Parallel(self.count or -1, backend="threading", return_as="generator")(calls)
+        # Kernels release the GIL, so threads scale without copying the data. joblib's own pool polls every 10 ms.
+        pool = ThreadPoolExecutor(self.count or joblib.cpu_count())
+        try:
+            yield from pool.map(lambda task: function(*task), tasks)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _on_cluster(address: str, function: Callable[..., Result], tasks: list[tuple[Any, ...]]) -> Iterator[Result]:

@@ -108,9 +108,10 @@ def _per_100(right: Interval) -> str:
 def _for_one_person(pilot: Pilot, names: Names, prevalence: float | None) -> list[tuple[str, str]]:
     found, alarms, share = pilot.sensitivity.value or 0, 1 - (pilot.specificity.value or 0), prevalence or _RARE
     measure = "value" if pilot.score["kind"] in ("single", "ratio") else "score"
+    zone = rule.zone_text(pilot, pilot.zones, "equivocal", pilot.decimals)
     cutoff = (
         f"A {measure} that is {rule.condition_of(rule.pilot_edges(pilot))} points to “{names.case}”. Any other "
-        f"points to “{names.control}”."
+        f"points to “{names.control}”.{' But do not trust either if it is equivocal.' if zone else ''}"
     )
     facts = [
         (
@@ -127,20 +128,21 @@ def _for_one_person(pilot: Pilot, names: Names, prevalence: float | None) -> lis
         (
             "Errors",
             f"Of 100 people who are “{names.case}”, it misses {_per_100(pilot.sensitivity)}. Of 100 who are "
-            f"“{names.control}”, it wrongly flags {_per_100(pilot.specificity)}. Equivocal {measure}s count too.",
+            f"“{names.control}”, it wrongly flags {_per_100(pilot.specificity)}.",
         ),
     ]
-    if zone := rule.zone_text(pilot, pilot.zones, "equivocal", pilot.decimals):
+    if zone:
         people = (
             f"{percent(pilot.equivocal[1])} of “{names.case}” and {percent(pilot.equivocal[0])} of “{names.control}”"
         )
-        facts.append(
+        facts.insert(
+            1,
             (
                 "Equivocal",
                 f"{zone[0].upper()}{zone[1:]}. Such a {measure} is weak evidence: neither reassure nor act without "
                 f"another test. "
                 f"{people} fall there.",
-            )
+            ),
         )
     if found:
         right = found * share / (found * share + alarms * (1 - share))
@@ -243,6 +245,7 @@ def _with_groups(report: Report, names: Names) -> Brief:
                 f"is more work."
             )
         if any(note.code == "follow_up_differs" for note in chosen.cautions):
+            uses += " It may merely reflect an outcome that had already come."
             next_step = (
                 "First have the analysis repeated with only the early visits, to see whether it predicts anything. "
                 "Then confirm it in new people."
