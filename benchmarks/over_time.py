@@ -129,6 +129,7 @@ def flexmix(_: Path) -> None:
         start, fit = time.perf_counter(), mixreport.fit_trajectories(frame.y, frame.t, frame.id)
         ours, (theirs, loglik) = time.perf_counter() - start, in_r(code % seed, frame)
         rows.append({"ours": ours, "flexmix": theirs, "ratio": theirs / ours, "lead": fit.loglik - loglik})
+        print(seed, rows[-1], flush=True)
     table = pd.DataFrame(rows)
     print(
         table.quantile([0, 0.5, 1]).round(3),

@@ -1,6 +1,6 @@
 """Time every feature through the interfaces that users call, with a peer beside it in the same run.
 
-Usage: python benchmarks/speed.py [fits] [methods] [commands] [formats] [scaling] [startup]
+Usage: python benchmarks/speed.py [fits] [methods] [commands] [formats] [scaling] [answers] [startup]
 Run it on an idle machine. All data are synthetic, apart from the Wisconsin example.
 """
 
@@ -106,6 +106,8 @@ def fits() -> None:
             return seconds(partial(fit_each, sets, **options), 1) / converged
 
         times = {"mclust": per_fit("mclust", sets), "fit_many": many(workers=1), "fit_many, 2 cores": many(workers=2)}
+        times |= {"fit_many, 240 rows": many([stack[::10] for stack in stacks], workers=1)}
+        times |= {"fit_many, 240 rows, 2 cores": many([stack[::10] for stack in stacks], workers=2)}
         times |= {"scikit-learn": per_fit("scikit-learn", sets), "fit": single(), "mixtools": per_fit("mixtools", sets)}
         times |= {
             "CECF, fit_many": many(method="cecf", workers=1),
@@ -285,6 +287,41 @@ def scaling() -> None:
     tenfold("simulate, trials", lambda trials: command("simulate", "--di", 0.7, "--trials", trials), 1000)
 
 
+def answers() -> None:
+    """What goes past the verdict, from the command line and from a warm Python. Neither has R or a PDF."""
+    pilot = mixreport.analyze(study_table(300, 1), group="group", case="case", r_check=False)
+    pilot.save(FOLDER / "pilot", pdf=False)
+
+    def visits(rows: int) -> pd.DataFrame:
+        table = (
+            study_table(rows // 5, 1).rename_axis("id").reset_index().merge(pd.Series(range(5), name="t"), how="cross")
+        )
+        return table.assign(m0=table.m0 + RNG.normal(0.3 * table.t * (table.group == "case")))
+
+    def long(rows: int) -> pd.DataFrame:
+        return study_table(rows // 3, 3).rename_axis("id").reset_index().melt(["id", "group"], var_name="test")
+
+    works = {
+        "combine": (partial(study_table, markers=3), {"combine": "auto"}),
+        "adjust": (lambda rows: study_table(rows, 1).assign(age=RNG.uniform(20, 80, rows).round(1)), {"adjust": "age"}),
+        "trajectory": (visits, {"id": "id", "time": "t", "trajectory": True}),
+        "long table": (long, {"id": "id", "marker_column": "test", "value_column": "value"}),
+    }
+    for rows in (600, 30_000, 300_000):
+        path = as_csv(study_table(rows, 1))
+        show(f"apply, {rows:,} rows", command("apply", FOLDER / "pilot", path, "--no-pdf", out="applied"))
+        print(f"  in Python: {seconds(partial(mixreport.apply, pilot, path), 1):.2f} s")
+        for name, (table, settings) in works.items():
+            path = as_csv(table(rows))
+            flags = [
+                f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}") for key, value in settings.items()
+            ]
+            show(f"{name}, {rows:,} rows", command("report", path, *GROUPS, *flags, "--no-r-check", "--no-pdf"))
+            started = time.perf_counter()
+            mixreport.analyze(path, group="group", case="case", r_check=False, **settings)
+            print(f"  in Python: {time.perf_counter() - started:.2f} s")
+
+
 def startup() -> None:
     for name, run in (
         ("import pandas", partial(python, "-c", "import pandas")),
@@ -299,6 +336,6 @@ def startup() -> None:
 if __name__ == "__main__":
     warnings.simplefilter("ignore", mixreport.MixreportWarning)
     threadpool_limits(1)
-    for part in sys.argv[1:] or ["fits", "methods", "commands", "formats", "scaling", "startup"]:
+    for part in sys.argv[1:] or ["fits", "methods", "commands", "formats", "scaling", "answers", "startup"]:
         print(f"\n== {part}", flush=True)
         globals()[part]()

@@ -15,11 +15,11 @@ case "$(cat .venv/state 2>/dev/null)" in "$state all" | "$state ${1:-}") exit 0 
 
 echo "Installing Python packages into .venv, at the versions of requirements.lock"
 "$PYTHON" -m venv .venv
-# Python compiles a module when it is first used, and most never are.
-install=".venv/bin/python -m pip install --quiet --no-compile"
+install=".venv/bin/python -m pip install --quiet"
 if [ "${1:-}" = all ]; then
     grep -v "$skipped" requirements.lock > .venv/requirements.txt
     $install --no-deps --requirement .venv/requirements.txt
 fi
 $install --constraint requirements.lock --editable ".$extra"
+.venv/bin/python -m compileall -q mixreport # as pip does for a wheel
 echo "$state ${1:-}" > .venv/state
