@@ -305,7 +305,7 @@ def answers() -> None:
         "combine": (partial(study_table, markers=3), {"combine": "auto"}),
         "adjust": (lambda rows: study_table(rows, 1).assign(age=RNG.uniform(20, 80, rows).round(1)), {"adjust": "age"}),
         "trajectory": (visits, {"id": "id", "time": "t", "trajectory": True}),
-        "long table": (long, {"id": "id", "marker_column": "test", "value_column": "value"}),
+        "long table": (long, {"id": "id", "analyte": "test", "value": "value"}),
     }
     for rows in (600, 30_000, 300_000):
         path = as_csv(study_table(rows, 1))

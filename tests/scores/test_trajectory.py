@@ -139,8 +139,11 @@ def test_the_report_has_the_true_curve_and_the_series_own_index(pilot):
     truth = 2 * stats.norm.cdf(0.3 * TIMES / COVARIANCE.diagonal() ** 0.5) - 1
     assert curves.time.tolist() == TIMES.tolist()
     assert curves.di.tolist() == pytest.approx(truth.tolist(), abs=0.08)
-    # The band is 95% at each time, not at all times together.
-    assert ((curves.di_low <= truth) & (truth <= curves.di_high)).sum() >= len(TIMES) - 1
+    # From the visits at one time alone, DI would have this error. A model of all visits does a little better.
+    gaps = 0.6 * TIMES / COVARIANCE.diagonal() ** 0.5
+    errors = stats.norm.pdf(gaps / 2) * np.sqrt(1 / 240 + 1 / 360 + gaps**2 / 1200)
+    assert ((curves.di_high - curves.di_low) / (2 * 1.96))[1:].tolist() == pytest.approx(errors[1:].tolist(), rel=0.25)
+    assert ((curves.di_low <= curves.di) & (curves.di <= curves.di_high)).all()
     whole = 2 * stats.norm.cdf(np.sqrt(0.36 * TIMES @ np.linalg.solve(COVARIANCE, TIMES)) / 2) - 1
     assert pilot.summary.kind.tolist() == ["single", "trajectory"]
     assert [pilot.summary.di[1], course.schedules[-1].di] == pytest.approx([whole] * 2, abs=0.04)
