@@ -31,7 +31,7 @@ def phi_against_weight(axes: Any, screen: Screen) -> None:
     axes.set(xlabel="Weight of the higher component", ylabel="φcc / n", xlim=(0, 1), ylim=(0.48, 1.02))
 
 
-@figure(height=1.9, left=0.55)
+@figure(height=1.9, left=0.62)
 def errors_by_size(axes: Any, cells: list[Cell], labels: dict[str, str]) -> None:
     for place, (method, label) in enumerate(labels.items()):
         own = [cell for cell in cells if cell.method == method]
