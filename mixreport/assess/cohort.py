@@ -1,6 +1,6 @@
 """One score in a new cohort: each stratum by itself, and then strata and markers as witnesses for each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -73,7 +73,7 @@ def count(pilot: Pilot, observations: Observations, subjects: Subjects, certaint
 
 
 def refused(counted: Counted, status: str, reason: Finding) -> Counted:
-    return Counted(counted.tallied.refused(status, reason), counted.pilot, counted.rows, counted.sample, counted.draw)
+    return replace(counted, tallied=counted.tallied.refused(status, reason))
 
 
 def judged_together(strata: list[Counted], certainty: float) -> list[Counted]:
@@ -107,7 +107,7 @@ def overall(pooled: Counted, strata: list[Counted]) -> Counted:
         fields: dict[str, Any] = (
             pooled.tallied.fields | whole.fields | {"pilot": None, "cautions": [], "fit_p_value": None, "misfit": None}
         )
-        return Counted(Tallied(fields), None, pooled.rows, pooled.sample, pooled.draw)
+        return replace(pooled, tallied=Tallied(fields), pilot=None)
     if pooled.tallied.status != "ok":
         return pooled
     # Strata can differ from the pilot in ways that cancel, so a close fit of everyone stands. One narrow failure among
