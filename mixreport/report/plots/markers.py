@@ -61,7 +61,7 @@ def _mark(
             "textcoords": "offset points",
         }
         look = {"xytext": (3 if right else -3, 0), "ha": "left" if right else "right", "va": "top", "parse_math": False}
-        axes.annotate(f"{text}\n{short(name, 24)}", **where, **look)
+        axes.annotate(text + f"\n{name}" * (len(name) <= 24), **where, **look)  # the key has a long name
 
 
 def _keyed(artist: Any) -> None:
