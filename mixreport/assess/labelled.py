@@ -21,7 +21,7 @@ from mixreport.estimators.likelihood.labelled import fit_labelled
 from mixreport.estimators.methods import fit_one, refusal
 from mixreport.findings import Finding
 from mixreport.inference import disparity, ranks, recovery
-from mixreport.inference.trials import own_trial
+from mixreport.inference.trials import own_trials
 from mixreport.results.assessment import Accuracy, Fitting, Labelled, NotAssessable, Separation
 from mixreport.results.records import Interval, Recovery
 from mixreport.scores.mending import for_family
@@ -34,7 +34,7 @@ def _separation(
 ) -> tuple[Separation, list[Finding]]:
     """Everything about the known groups, and the cautions that it raises."""
     family, groups = truth.family, ranks.comparable(scored.recorded)
-    sizes, drawn_size = np.array([len(group) for group in groups]), resamples.refits.size
+    sizes, drawn_size = np.array([len(group) for group in groups]), resamples.size
     raw, interval = truth, disparity.di_interval(truth, resamples.attempts.labelled, sizes, drawn_size)
     raw_interval = interval
     if family != NORMAL or sample.censored != scored.recorded.censored:
@@ -122,7 +122,8 @@ def assess_labelled(scored: Scored, fits: dict[str, Fit], spec: Spec) -> tuple[L
     em = fits[family.name].matched(truth)
     separation, found = _separation(scored, sample, truth, in_study, spec)
 
-    estimates, mixtures = blind_estimates(em, truth, in_study.refits, spec)
+    refits = in_study.refits_of(sample)
+    estimates, mixtures = blind_estimates(em, truth, refits, spec)
     if about.counts.unlabelled:
         everyone = scored.everyone[~np.isnan(scored.everyone.values)]
         estimates.append(
@@ -130,8 +131,8 @@ def assess_labelled(scored: Scored, fits: dict[str, Fit], spec: Spec) -> tuple[L
                 fit_one(for_family(everyone, family) or everyone, "em", family), "em_partial", "EM, some labels"
             )
         )
-    able = (method for method in methods_for(family, spec) if not refusal(method, family, em.sample, {}))
-    trials = [own_trial(sample, truth, method, spec.trials, spec.seed) for method in able if spec.trials]
+    able = [method for method in methods_for(family, spec) if not refusal(method, family, em.sample, {})]
+    trials = own_trials(sample, truth, able, spec.trials, spec.seed) if spec.trials else []
     method, advice = guidance.advise(truth, len(sample), trials, set(mixtures), in_study.recovery.value)
 
     # The rule, like the verdict, belongs to the population where the marker will be used.
@@ -156,7 +157,7 @@ def assess_labelled(scored: Scored, fits: dict[str, Fit], spec: Spec) -> tuple[L
         reason=reason,
         cautions=found,
         fitting=Fitting(
-            **on_scale(em, fits, in_study.refits),
+            **on_scale(em, fits, refits),
             scale_reason=scale_reason,
             estimates=[as_estimate(known, "labelled", "labelled"), *estimates],
             method=method,

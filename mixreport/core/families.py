@@ -24,14 +24,12 @@ class Standard:
     log_pdf: Callable[[Any], Any]
     log_cdf: Callable[[Any], Any]
     log_sf: Callable[[Any], Any]
+    cdf: Callable[[Any], Any]
     quantile: Callable[[Any], Any]
     overtakes: Callable[[Array, Array, Array], tuple[Array, Array]]
     mean: float
     sd: float
     skewness: float
-
-    def cdf(self, z: Any) -> Any:
-        return np.exp(self.log_cdf(z))
 
 
 def _normal_overtakes(ratio: Array, offset: Array, log_odds: Array) -> tuple[Array, Array]:
@@ -87,6 +85,7 @@ GAUSSIAN = Standard(
     log_pdf=lambda z: -0.5 * z**2 - 0.5 * np.log(2 * np.pi),
     log_cdf=special.log_ndtr,
     log_sf=lambda z: special.log_ndtr(-z),
+    cdf=special.ndtr,
     quantile=special.ndtri,
     overtakes=_normal_overtakes,
     mean=0.0,
@@ -99,6 +98,7 @@ GUMBEL = Standard(
     log_pdf=_gumbel_log_pdf,
     log_cdf=_gumbel_log_cdf,
     log_sf=_gumbel_log_sf,
+    cdf=lambda z: -np.expm1(_gumbel_log_sf(z)),
     quantile=lambda share: np.log(-np.log1p(-share)),
     overtakes=_gumbel_overtakes,
     mean=-np.euler_gamma,

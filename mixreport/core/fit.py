@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _Z95 = float(ndtri(0.975))
+_SIGN_PAIRS = np.outer(EXCHANGED_SIGNS, EXCHANGED_SIGNS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +42,13 @@ class Fits:
         return self.status == Status.converged.value
 
     def swapped(self, where: Array) -> "Fits":
-        if not where.any():
+        if not (count := np.count_nonzero(where)):
             return self
-        covariance = self.covariance
+        covariance, every = self.covariance, bool(count == len(where))
         if covariance is not None:
-            other = covariance[:, EXCHANGED[:, None], EXCHANGED] * np.outer(EXCHANGED_SIGNS, EXCHANGED_SIGNS)
-            covariance = np.where(where[:, None, None], other, covariance)
-        return Fits(self.mixture.swapped(where), self.loglik, self.status, covariance, self.tuning)
+            other = covariance.take(EXCHANGED, 1).take(EXCHANGED, 2) * _SIGN_PAIRS
+            covariance = other if every else np.where(where[:, None, None], other, covariance)
+        return Fits(self.mixture.swapped(every or where), self.loglik, self.status, covariance, self.tuning)
 
     @staticmethod
     def joined(parts: list["Fits"]) -> "Fits":
@@ -98,11 +99,11 @@ class Fit:
 
     @property
     def converged(self) -> bool:
-        return bool(self.fits.status[0] == Status.converged.value)
+        return self.fits.status.item(0) == Status.converged
 
     @property
     def weight(self) -> float:
-        return float(self.fits.mixture.vector[0, 0])
+        return self.fits.mixture.vector.item(0, 0)
 
     @property
     def means(self) -> tuple[float, float]:
@@ -140,13 +141,13 @@ class Fit:
     def findings(self) -> tuple[Finding, ...]:
         if not self.converged:
             return (failure(Status(self.fits.status[0])),)
-        findings = []
-        known = np.zeros(2) if self.sample.labels is None else np.bincount(self.sample.labels + 1, minlength=3)[1:]
-        if (
-            smaller := min(known + (self.n - known.sum()) * np.array([1 - self.weight, self.weight]))
-        ) < FEWEST_FOR_SPREAD:
+        findings, first, second, weight = [], 0, 0, self.weight
+        if self.sample.labels is not None:
+            first, second = np.bincount(self.sample.labels + 1, minlength=3)[1:].tolist()
+        rest = self.n - first - second
+        if (smaller := min(first + rest * (1 - weight), second + rest * weight)) < FEWEST_FOR_SPREAD:
             findings.append(Finding.of("small_component", held=smaller, size=self.n))
-        if self.tuning.get("on_edge"):
+        if self.fits.tuning.get("on_edge", [0])[0]:
             findings.append(Finding("grid_edge"))
         return tuple(findings)
 

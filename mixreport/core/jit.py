@@ -21,10 +21,11 @@ OPTIONS: dict[str, Any] = {
     "fastmath": {"contract", "reassoc", "arcp", "nsz"},
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
+    "_nrt": False,  # compiled code allocates nothing, so it can do without reference counting
 }
-# Helpers allocate nothing, so they can do without reference counting. They are always inlined: loops then
-# vectorise, and a kernel rounds alike whether it was just compiled or loaded from the cache.
-HELPER_OPTIONS: Any = {**OPTIONS, "_nrt": False, "forceinline": True}
+# Helpers are always inlined: loops then vectorise, and a kernel rounds alike whether it was just compiled or loaded
+# from the cache.
+HELPER_OPTIONS: Any = {**OPTIONS, "forceinline": True}
 
 
 def _cache_folder() -> str:

@@ -15,6 +15,7 @@ from mixreport.core.separation import disparity, narrower_wins
 PARAMETERS = ("weight", "mean1", "mean2", "sd1", "sd2")
 EXCHANGED = np.array([0, 2, 1, 4, 3])
 EXCHANGED_SIGNS = np.array([-1.0, 1, 1, 1, 1])  # where the weight is a logit
+_ORDER = np.array([1, 1e-9])  # how much the gaps between the means and between the SDs count
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,9 +107,11 @@ class Mixture:
         return type(self)(self.family, vector)
 
     def swapped(self, where: Any = True) -> "Mixture":
-        other = self.vector[..., EXCHANGED]
+        other = self.vector.take(EXCHANGED, -1)
         other[..., 0] = 1 - other[..., 0]
-        return Mixture(self.family, np.where(np.asarray(where)[..., None], other, self.vector))
+        return Mixture(
+            self.family, other if where is True else np.where(np.asarray(where)[..., None], other, self.vector)
+        )
 
     def rescaled(self, shift: float, factor: float) -> "Mixture":
         """The mixture of `shift + factor × position` along the family's axis."""
@@ -117,8 +120,7 @@ class Mixture:
     def out_of_order(self) -> Array:
         """Component 1 has the lower mean or, where the means are equal, the smaller SD."""
         moments = self.moments
-        gap = moments[..., 1] - moments[..., 2]
-        return gap + 1e-9 * (moments[..., 3] - moments[..., 4]) > 0
+        return (moments[..., 1::2] - moments[..., 2::2]).dot(_ORDER) > 0
 
     def errors_from(self, reference: "Mixture") -> dict[str, Array]:
         """The error in the weight, and in each location and scale over that reference scale."""

@@ -8,11 +8,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import numpy as np
+
 from mixreport.errors import InputError, SetupError
 
 Result = TypeVar("Result")
 BLOCK_VALUES = 100_000
 CLUSTER_PATIENCE = 10  # seconds without a scheduler or a worker
+
+# glibc keeps freed memory up to twice the largest array that it has seen freed. Without this one, which is never
+# touched, each block's arrays would go back to the system and be faulted in again: a fifth of a fit's time.
+np.empty(24_000_000, np.uint8)
 
 
 def blocks(rows: int, width: int) -> list[slice]:

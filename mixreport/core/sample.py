@@ -28,8 +28,10 @@ class Sample:
     labels: Array | None = None
 
     def __getitem__(self, index: Any) -> "Sample":
-        sides, labels = (None if part is None else part[index] for part in (self.sides, self.labels))
-        return Sample(self.values[index], sides, labels)
+        sides, labels = self.sides, self.labels
+        return Sample(
+            self.values[index], None if sides is None else sides[index], None if labels is None else labels[index]
+        )
 
     def __len__(self) -> int:
         return len(self.values)
@@ -64,6 +66,8 @@ class Sample:
 
 def as_numbers(values: Any, what: str) -> Array:
     """A float array with NaN for None, pandas' NA and masked cells."""
+    if type(values) is np.ndarray and values.dtype == float:
+        return values
     try:
         if hasattr(values, "to_numpy") and hasattr(values, "isna"):
             return values.to_numpy(dtype=float, na_value=np.nan)
@@ -104,8 +108,7 @@ def check_sample(values: ArrayLike, labels: ArrayLike | None, censoring: ArrayLi
     if numbers.ndim != 1 or numbers.size == 0:
         cure = " To fit each column, call fit_many(values.T); fit_many(values) fits each row." * (numbers.ndim == 2)
         raise InputError(f"values must be one non-empty column, not shape {numbers.shape}.{cure}")
-    if not np.isfinite(numbers).all():
-        count = np.count_nonzero(~np.isfinite(numbers))
+    if count := numbers.size - np.count_nonzero(np.isfinite(numbers)):
         raise InputError(f"values has {count} missing (NaN) or infinite entries. Remove them first.")
     if labels is None and censoring is None:
         return Sample(numbers)

@@ -1,4 +1,4 @@
-"""exp and log1p as polynomials, because a loop that calls libm does not vectorise."""
+"""exp and log as polynomials, because a loop that calls libm does not vectorise."""
 
 from collections.abc import Callable
 from typing import Any
@@ -32,6 +32,14 @@ def _float_from_bits(typing_context: Any, bits: Any) -> Any:
     return types.float64(types.int64), generate
 
 
+@intrinsic
+def _bits_of(typing_context: Any, number: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(types.int64))
+
+    return types.int64(types.float64), generate
+
+
 @helper
 def _degree_seven(terms: Array, x: float) -> float:
     # Estrin's scheme: its short chains of dependent steps run faster than Horner's one long chain.
@@ -52,6 +60,15 @@ def fast_exp(x: float) -> float:
     fourth = (fraction * fraction) * (fraction * fraction)
     total = _degree_seven(_EXP2, fraction) + (fourth * fourth) * (_EXP2[8] + _EXP2[9] * fraction)
     return total * _float_from_bits((np.int64(np.int32(whole)) + 1023) << 52)  # type: ignore[call-arg]
+
+
+@helper
+def fast_log(x: float) -> float:
+    """log(x) to 1e-13, for a finite x above zero."""
+    bits: Any = _bits_of(x)  # type: ignore[call-arg]
+    fraction = _float_from_bits(bits & (2**52 - 1) | 1023 << 52)
+    ratio = (fraction - 1) / (fraction + 1)
+    return (np.float64(np.int32(bits >> 52)) - 1023) / LOG2_E + ratio * _degree_seven(_ATANH, ratio * ratio)
 
 
 @helper

@@ -69,9 +69,10 @@ def _estimate(
 
 
 def _given(method: str, family: Family, sample: Sample, options: dict[str, Any]) -> dict[str, Any]:
-    if reason := refusal(method, family, sample, options):
+    given = {name: value for name, value in options.items() if value is not None}
+    if reason := refusal(method, family, sample, given):
         raise InputError(reason.message)
-    return {name: value for name, value in options.items() if value is not None}
+    return given
 
 
 def fit_rows(sample: Sample, method: str, family: Family, workers: Workers = SERIAL, **options: Any) -> Fits:

@@ -9,7 +9,7 @@ from mixreport.core.parallel import blocks
 from mixreport.estimators.likelihood.labelled import fit_labelled
 from mixreport.estimators.methods import fit_rows
 from mixreport.inference.bootstrap import Refits
-from mixreport.inference.replicate import Stream, bounded_size, replicate
+from mixreport.inference.replicate import Stream, bounded_size, joined, replicate
 from mixreport.results.records import Recovery
 from mixreport.thresholds import DISPARITY_KEPT, MEAN_TOLERANCE, WEIGHT_TOLERANCE
 
@@ -26,13 +26,21 @@ class Resamples(NamedTuple):
     """Attempts on resamples with this `share` of cases, and the sorted `rows` that each drew."""
 
     attempts: Attempts
-    refits: Refits
     rows: Array
     share: float
 
     @property
+    def size(self) -> int:
+        return int(self.rows.shape[1])
+
+    def refits_of(self, sample: Sample) -> Refits:
+        return joined(
+            [Refits.of(self.attempts.blind[block], sample[self.rows[block]]) for block in blocks(*self.rows.shape)]
+        )
+
+    @property
     def recovery(self) -> Recovery:
-        return summarise(self.attempts, self.refits.size, self.share)
+        return summarise(self.attempts, self.size, self.share)
 
     def weighted(self, share: float) -> "Resamples":
         """With the blind fits carried to another share of cases."""
@@ -84,9 +92,7 @@ def _resample(
     rng: np.random.Generator, shape: tuple[int, int], sample: Sample, share: float, family: Family
 ) -> Resamples:
     rows = draw_rows(rng, shape, sample, share)
-    drawn = sample[rows]
-    attempts = hide_and_refit(drawn, family)
-    return Resamples(attempts, Refits.of(attempts.blind, drawn), rows, share)
+    return Resamples(hide_and_refit(sample[rows], family), rows, share)
 
 
 def predicted(sample: Sample, family: Family, resamples: Resamples, seed: int) -> Recovery:
@@ -94,7 +100,7 @@ def predicted(sample: Sample, family: Family, resamples: Resamples, seed: int) -
 
     A new study differs from this one by the errors of both. Resamples of half the size have that doubled variance.
     """
-    if len(sample) // 2 >= resamples.refits.size:
+    if len(sample) // 2 >= resamples.size:
         return resamples.recovery
     count, size = len(resamples.rows), len(sample) // 2
     return replicate(_resample, count, size, (seed, Stream.halve), sample, resamples.share, family).recovery

@@ -24,7 +24,9 @@ class Stream(IntEnum):
 
 
 def joined(parts: Sequence[Any]) -> Any:
-    """Blocks of arrays or mixtures as one, or of named tuples of those. A plain number is the same in all."""
+    """Blocks of arrays or mixtures as one, or of lists or named tuples of those. A plain number is the same in all."""
+    if isinstance(parts[0], list):
+        return list(map(joined, zip(*parts, strict=True)))
     if isinstance(parts[0], tuple):
         return type(parts[0])(*map(joined, zip(*parts, strict=True)))
     if isinstance(parts[0], Mixture):

@@ -21,15 +21,23 @@ def draw_studies(rng: Generator, shape: tuple[int, int], truth: Mixture, limits:
     return Sample(np.clip(values, *limits), None if limits == NO_LIMITS else sides, groups.astype(np.int8))
 
 
-def fit_trials(
-    rng: Generator, shape: tuple[int, int], truth: Mixture, method: str, blind: bool, limits: Limits = NO_LIMITS
-) -> Mixture:
+def fit_trials(rng: Generator, shape: tuple[int, int], truth: Mixture, method: str, blind: bool) -> Mixture:
+    return _fitted(draw_studies(rng, shape, truth).blind(), truth, method, blind)
+
+
+def _fit_by_each(
+    rng: Generator, shape: tuple[int, int], truth: Mixture, methods: list[str], limits: Limits
+) -> list[Mixture]:
+    studies = draw_studies(rng, shape, truth, limits).blind()
+    return [_fitted(studies, truth, method, True) for method in methods]
+
+
+def _fitted(studies: Sample, truth: Mixture, method: str, blind: bool) -> Mixture:
     """The method's fit of each of these studies; NaN where it failed.
 
     Blind fits follow the report's procedure and are then matched to the truth. Otherwise a method
     starts at the truth and keeps its order, and EM takes plain steps, as in the paper.
     """
-    studies = draw_studies(rng, shape, truth, limits).blind()
     if blind or "start" not in METHODS[method].takes:
         return fit_rows(studies, method, truth.family).mixture.matched(truth)
     return (fit_plain_em(studies, truth) if method == "em" else fit_from(truth, studies, method)).mixture
@@ -42,10 +50,15 @@ def typical_limits(sample: Sample) -> Limits:
     return (low, high) if low < high else (low, np.inf)
 
 
-def own_trial(sample: Sample, truth: Mixture, method: str, count: int, seed: int) -> Trial:
-    """The paper's study, rerun blind at this marker's labelled estimates, share and n. The seed ignores the method."""
+def own_trials(sample: Sample, truth: Mixture, methods: list[str], count: int, seed: int) -> list[Trial]:
+    """The paper's study, rerun blind at this marker's labelled estimates, share and n. Methods share the draws."""
     size = bounded_size(len(sample), float(truth.weight))
-    fits = replicate(fit_trials, count, size, (seed, Stream.simulate), truth, method, True, typical_limits(sample))
+    fits = replicate(_fit_by_each, count, size, (seed, Stream.simulate), truth, methods, typical_limits(sample))
+    return [_summary(own, truth, method, size) for method, own in zip(methods, fits, strict=True)]
+
+
+def _summary(fits: Mixture, truth: Mixture, method: str, size: int) -> Trial:
+    count = len(fits.found)
     failures = int((~fits.found).sum())
     fits = fits[fits.found] if count - failures >= FEWEST_IN_GROUP else fits  # else their NaNs blank every figure
     errors = fits.errors_from(truth)

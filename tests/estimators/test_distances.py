@@ -30,7 +30,7 @@ def test_the_closed_form_is_equation_2(b, vector):
     integral = np.trapezoid(np.abs(observed(1j * R) - transform(vector, 1j * R)) ** 2 * np.exp(-b * R**2), R)
     constant = (np.sqrt(np.pi / b) * np.exp(-((Z[:, None] - Z) ** 2) / (4 * b))).mean()
     theta = np.array([[np.log(vector[0] / (1 - vector[0])), *vector[1:3], *np.log(vector[3:])]])
-    value, _ = measure(distance_at(np.array([b])), prepare(Sample(Z[None]), NORMAL), theta)
+    value, _ = measure(distance_at(np.array([b]), prepared := prepare(Sample(Z[None]), NORMAL)), prepared, theta)
     assert constant - 2 * value[0] == pytest.approx(integral, abs=1e-10)
 
 

@@ -7,7 +7,7 @@ from support import mixture
 from mixreport import fit, fit_many
 from mixreport.core.families import NORMAL
 from mixreport.core.mixture import PARAMETERS, Mixture
-from mixreport.estimators.likelihood.stabilized import GAP_PRIOR, RATIO_PRIOR, WEIGHT_PRIOR
+from mixreport.estimators.likelihood.posterior import GAP_PRIOR, RATIO_PRIOR
 
 
 def test_the_sampler_agrees_with_a_long_metropolis_run():
@@ -20,7 +20,7 @@ def test_the_sampler_agrees_with_a_long_metropolis_run():
             (theta[:, 4] - theta[:, 3]) / RATIO_PRIOR, 2
         )
         loglik = Mixture(NORMAL, np.column_stack([weight, theta[:, 1:3], sds])).loglik(values)
-        return loglik + shape - np.log(pooled) + WEIGHT_PRIOR * np.log(weight * (1 - weight))
+        return loglik + shape - np.log(pooled) + 2.5 * np.log(weight * (1 - weight))
 
     chains = np.tile([-0.4, 0, 3.5, 0, 0.4], (1000, 1))
     here = log_posterior(chains)

@@ -7,9 +7,10 @@ import numpy as np
 from mixreport.core import Array, Family, Fits, Sample, Status
 from mixreport.errors import InputError
 from mixreport.estimators.distances.cecf_kernels import Cecf, fill_covariances, improve_b
-from mixreport.estimators.likelihood.objective import loglik_at
+from mixreport.estimators.distances.stand_ins import stand_ins
+from mixreport.estimators.likelihood.surface import loglik_at
 from mixreport.estimators.search.blind import search_from
-from mixreport.estimators.search.newton import DISTANCE_GUARD, Optima, search
+from mixreport.estimators.search.newton import DISTANCE_GUARD, Optima, Plan, search
 from mixreport.estimators.search.prepared import ROW, STATUS, Prepared, prepare, restore
 
 # A b far above a component's variance hides that variance, so a failed fit begins again from a small one.
@@ -18,8 +19,8 @@ _MOST_ROUNDS = 80
 _SETTLED = 1e-4
 
 
-def distance_at(b: Array) -> Cecf:
-    return Cecf(b, np.empty((6, 6)), np.empty((2, 5)))
+def distance_at(b: Array, prepared: Prepared) -> Cecf:
+    return Cecf(b, stand_ins(prepared), np.empty((6, 6)), np.empty((2, 5)))
 
 
 def fit_cecf(
@@ -31,15 +32,13 @@ def fit_cecf(
         raise InputError(f"b must be 'determinant', 'trace' or a number above zero, not {b!r}.")
     prepared = prepare(sample, family)
     widths, work = np.empty(len(sample)), np.zeros((6, 6, 6))
-
-    def climb(data: Prepared, starts: Array) -> Optima:
-        return search(distance_at(widths), data, starts, DISTANCE_GUARD)
+    target = distance_at(widths, prepared)
 
     def attempt(data: Prepared, first_b: float) -> Optima:
         widths[data.facts[:, ROW].astype(int)] = first_b
-        found = search_from(start, climb, data, family.standard)
+        found = search_from(start, target, data, Plan(DISTANCE_GUARD), family.standard)
         if not fixed:
-            _alternate(data, found, widths, b == "trace", work)
+            _alternate(data, found, target, b == "trace", work)
         return found
 
     optima = attempt(prepared, float(b) if fixed else FIRST_B)
@@ -55,10 +54,10 @@ def fit_cecf(
     return restore(prepared, family, theta, loglik, optima.status, covariance, b=widths)
 
 
-def _alternate(prepared: Prepared, optima: Optima, widths: Array, trace: bool, work: Array) -> None:
+def _alternate(prepared: Prepared, optima: Optima, target: Cecf, trace: bool, work: Array) -> None:
     """Choose b for the fit and refit for that b, until neither moves."""
     pending = Prepared(prepared.points, prepared.facts.copy())
-    skip, target = pending.facts[:, STATUS], distance_at(widths)
+    skip, widths = pending.facts[:, STATUS], target.b
     skip[:] = optima.status
     rows = prepared.facts[:, ROW].astype(int)
     pace, last = np.ones(len(rows)), np.zeros(len(rows))
@@ -71,7 +70,7 @@ def _alternate(prepared: Prepared, optima: Optima, widths: Array, trace: bool, w
         # Or it can creep: steps that barely shrink are lengthened.
         pace[(move * last > 0.7 * last**2) & (pace < 4)] *= 1.5
         widths[rows] *= np.exp(pace * move)
-        refit, moving = search(target, pending, optima.theta[:, None], DISTANCE_GUARD, warm=True), skip == 0
+        refit, moving = search(target, pending, optima.theta[:, None], Plan(DISTANCE_GUARD, warm=True)), skip == 0
         np.copyto(optima.theta, refit.theta, where=moving[:, None])
         np.copyto(optima.status, refit.status, where=moving)
         skip[(refit.status != 0) | (np.abs(pace * move) < _SETTLED)] = -1

@@ -11,18 +11,20 @@ from mixreport.core import Array
 from mixreport.core.jit import helper, kernel
 from mixreport.core.vectormath import fast_exp
 from mixreport.estimators.distances.squared import assemble, project
+from mixreport.estimators.distances.stand_ins import NODES, SERVED_LENGTH, SERVED_PRECISION, SERVES
 from mixreport.estimators.likelihood.objective import weights
 from mixreport.estimators.search.linear import factorise, solve
 from mixreport.estimators.search.newton import objective
-from mixreport.estimators.search.prepared import COUNT, ROW, SIZE, STATUS, VALUE, padded_length
+from mixreport.estimators.search.prepared import COUNT, LENGTH, ROW, SIZE, STATUS, VALUE, padded_length
 
 LARGEST_B = 10.0
 
 
 class Cecf(NamedTuple):
-    """`b` has a value per data set; `gram` and `residual` are scratch space."""
+    """`b` and `stand_ins` have an entry per data set; `gram` and `residual` are scratch space."""
 
     b: Array
+    stand_ins: Array
     gram: Array
     residual: Array
     exchangeable: bool = True
@@ -58,13 +60,16 @@ def _fill_gram(theta: Array, b: float, gram: Array, residual: Array) -> None:
 @objective(Cecf)
 def _evaluate(target: Cecf, points: Array, facts: Array, row: int, theta: Array, out: Array) -> float:
     residual, shares = target.residual, weights(theta[0])
-    b = target.b[int(facts[row, ROW])]
+    b, few = target.b[int(facts[row, ROW])], target.stand_ins[int(facts[row, ROW])]
     _fill_gram(theta, b, target.gram, residual)
-    values, counts, distance = points[row, VALUE], points[row, COUNT], 0.0
+    distance = 0.0
     for side in range(2):
         centre, precision = theta[1 + side], 1 / (2 * b + fast_exp(2 * theta[3 + side]))
+        served = few[SERVES, SERVED_LENGTH] == facts[row, LENGTH] and precision <= few[SERVES, SERVED_PRECISION]
+        lines, length = (few, NODES) if served else (points[row], padded_length(facts, row))
+        values, counts = lines[VALUE], lines[COUNT]
         m0 = m1 = m2 = m3 = m4 = 0.0
-        for index in range(padded_length(facts, row)):
+        for index in range(length):
             gap = centre - values[index]
             pull = gap * precision
             square, term = pull * pull, counts[index] * fast_exp(-0.5 * gap * pull)
@@ -168,11 +173,16 @@ def improve_b(theta: Array, facts: Array, trace: bool, b: Array, work: Array) ->
         b[row] = math.exp(log_b)
 
 
+@helper
+def _covariance_at(theta: Array, b: float, work: Array) -> bool:
+    _sandwich(theta, b, work)
+    return _covariance(work)
+
+
 @kernel
 def fill_covariances(theta: Array, facts: Array, b: Array, work: Array, out: Array) -> None:
     for row in range(len(b)):
-        _sandwich(theta[row], b[row], work)
-        scale = 1 / facts[row, SIZE] if _covariance(work) else math.nan
+        scale = 1 / facts[row, SIZE] if _covariance_at(theta[row], b[row], work) else math.nan
         for first in range(5):
             for second in range(5):
                 out[row, first, second] = work[1, first, second] * scale

@@ -16,10 +16,11 @@ from mixreport.core.sample import as_numbers
 from mixreport.core.vectormath import fast_exp
 from mixreport.errors import InputError
 from mixreport.estimators.distances.squared import assemble
-from mixreport.estimators.likelihood.objective import loglik_at, weights
+from mixreport.estimators.likelihood.objective import weights
+from mixreport.estimators.likelihood.surface import loglik_at
 from mixreport.estimators.search.blind import search_from
-from mixreport.estimators.search.newton import DISTANCE_GUARD, Optima, invert, objective, search
-from mixreport.estimators.search.prepared import COUNT, LENGTH, ROW, SIZE, VALUE, Prepared, prepare, restore
+from mixreport.estimators.search.newton import DISTANCE_GUARD, Plan, invert, objective
+from mixreport.estimators.search.prepared import COUNT, LENGTH, ROW, SIZE, VALUE, prepare, restore
 
 # For standardised data. DECF's nodes thin out as r grows, where the sample transform is mostly noise.
 DECF_GRID = np.array([0.4, 0.7, 1.0, 1.3, 1.6, 1.9, 2.2, 2.6, 3.2, 4.5])
@@ -101,11 +102,7 @@ def _fit_on_grid(sample: Sample, family: Family, errors: bool, start: Array | No
     observed = np.empty((len(sample), len(nodes)), complex)
     _observe(*prepared, nodes, observed)
     target = Grid(nodes, observed, np.empty((2, 5), complex), np.empty((6, 6)), np.empty((2, 5)))
-
-    def climb(data: Prepared, starts: Array) -> Optima:
-        return search(target, data, starts, DISTANCE_GUARD, stiff=True)
-
-    optima = search_from(start, climb, prepared, family.standard)
+    optima = search_from(start, target, prepared, Plan(DISTANCE_GUARD, stiff=True), family.standard)
     with np.errstate(all="ignore"):
         covariance = _covariances(optima.theta, nodes, prepared.facts[:, SIZE]) if errors else None
     loglik = loglik_at(prepared, optima.theta[:, None], family)[:, 0]

@@ -6,7 +6,7 @@ from mixreport.core import Array, Family, Sample
 from mixreport.estimators.likelihood.labelled import fit_one_group
 from mixreport.estimators.likelihood.objective import likelihood_for
 from mixreport.estimators.likelihood.plain_em import em_steps
-from mixreport.estimators.search.newton import NO_GUARD, measure, search
+from mixreport.estimators.search.newton import NO_GUARD, Plan, measure, search
 from mixreport.estimators.search.prepared import STATUS, Prepared, coarsen, prepare, to_theta
 from mixreport.estimators.search.starts import window_starts, windows
 
@@ -33,7 +33,9 @@ def homogeneity_test(sample: Sample, family: Family) -> tuple[Array, Array]:
     baseline, _ = measure(target, prepared, null)
     best = baseline.copy()
     for share, chosen in _STARTS.items():
-        optima = search(target, prepared, window_starts(prepared, chosen, family.standard), NO_GUARD, fix_weight=True)
+        optima = search(
+            target, prepared, window_starts(prepared, chosen, family.standard), Plan(NO_GUARD, fix_weight=True)
+        )
         best = np.fmax(best, np.where(optima.status == 0, optima.value + np.log(2 * share), np.nan))
         # EM has closed-form steps for exact normal values only; going without them errs towards "one group".
         if closed_form:

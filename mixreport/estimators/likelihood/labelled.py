@@ -4,7 +4,7 @@ import numpy as np
 
 from mixreport.core import CASE, CONTROL, Array, Family, Fits, Mixture, Sample, Status
 from mixreport.estimators.likelihood.objective import likelihood_for
-from mixreport.estimators.search.newton import NO_GUARD, invert, search
+from mixreport.estimators.search.newton import NO_GUARD, Plan, invert, search
 from mixreport.estimators.search.prepared import prepare, restore, to_theta
 
 
@@ -58,7 +58,7 @@ def _by_likelihood(sample: Sample, family: Family, vector: Array, sizes: Array, 
     prepared = prepare(sample, family, fewest=4, distinct=3)
     # The wider group's scale is a safe start for both: a censored pile can make the other's zero.
     vector[:, 3:] = np.fmax.reduce(vector[:, 3:], axis=1, keepdims=True)
-    optima = search(likelihood_for(sample, family), prepared, to_theta(prepared, vector[:, None]), NO_GUARD)
+    optima = search(likelihood_for(sample, family), prepared, to_theta(prepared, vector[:, None]), Plan(NO_GUARD))
     covariance = invert(optima.curvature) if errors else None
     of_labels = (sizes * np.log(sizes / sizes.sum(axis=1, keepdims=True))).sum(axis=1)
     return restore(prepared, family, optima.theta, optima.value - of_labels, optima.status, covariance)

@@ -3,20 +3,18 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from mixreport.core import Array, Family, Sample
-from mixreport.core.jit import helper, kernel
+from mixreport.core.jit import helper
 from mixreport.core.vectormath import LOG_SQRT_2PI, fast_exp, lesser_odds, mix
 from mixreport.errors import InputError
 from mixreport.estimators.search import prepared
 from mixreport.estimators.search.newton import GRADIENT, METRIC, objective
-from mixreport.estimators.search.prepared import ABOVE, AT, CODE, COUNT, LENGTH, SCRATCH, SIZE, VALUE, Prepared
+from mixreport.estimators.search.prepared import ABOVE, AT, CODE, COUNT, LENGTH, SCRATCH, SIZE, VALUE
 
 # The standard distributions whose log terms are written out below.
-_GAUSSIAN, _GUMBEL = 0, 1
+GAUSSIAN_CODE, GUMBEL_CODE = 0, 1
 _TRACE = 1e-6  # of a value: what the labels still add to the weight, which keeps its logit finite
-_KERNEL_CODES = {"gaussian": _GAUSSIAN, "gumbel": _GUMBEL}
+_KERNEL_CODES = {"gaussian": GAUSSIAN_CODE, "gumbel": GUMBEL_CODE}
 
 
 class Likelihood(NamedTuple):
@@ -32,7 +30,7 @@ class Likelihood(NamedTuple):
     own_share: bool = False
 
 
-def _kernel_code(family: Family) -> int:
+def kernel_code(family: Family) -> int:
     if family.standard.name not in _KERNEL_CODES:
         raise InputError(f"The {family.label} family cannot be fitted: no kernel knows {family.standard.name!r}.")
     return _KERNEL_CODES[family.standard.name]
@@ -43,7 +41,7 @@ def likelihood_for(
 ) -> Likelihood:
     coded = sample.sides is not None or sample.labels is not None
     return Likelihood(
-        _kernel_code(family), coded, sample.labels is None, variance_penalty, own_share and sample.labels is not None
+        kernel_code(family), coded, sample.labels is None, variance_penalty, own_share and sample.labels is not None
     )
 
 
@@ -113,17 +111,17 @@ def _add_plain_normal(points: Array, row: int, length: int, theta: Array, out: A
 
 
 @helper
-def _log_density(standard: int, z: float) -> float:
-    return z - fast_exp(z) if standard == _GUMBEL else -0.5 * z * z - LOG_SQRT_2PI
+def log_density_of(standard: int, z: float) -> float:
+    return z - fast_exp(z) if standard == GUMBEL_CODE else -0.5 * z * z - LOG_SQRT_2PI
 
 
 @helper
 def _log_term(standard: int, side: int, z: float) -> tuple[float, float, float]:
     """The log of the standard density or tail area at z, and its first two derivatives."""
-    if standard == _GUMBEL:
+    if standard == GUMBEL_CODE:
         hazard = fast_exp(z)
         if side == AT:
-            return _log_density(_GUMBEL, z), 1 - hazard, -hazard
+            return log_density_of(GUMBEL_CODE, z), 1 - hazard, -hazard
         if side == ABOVE:
             return -hazard, -hazard, -hazard
         if z < -30:
@@ -137,7 +135,7 @@ def _log_term(standard: int, side: int, z: float) -> tuple[float, float, float]:
 @helper
 def normal_log_term(side: int, z: float) -> tuple[float, float, float]:
     if side == AT:
-        return _log_density(_GAUSSIAN, z), -z, -1.0
+        return log_density_of(GAUSSIAN_CODE, z), -z, -1.0
     sign = -1.0 if side == ABOVE else 1.0
     z *= sign
     if z > -30:
@@ -157,7 +155,7 @@ def _add_general(standard: int, points: Array, row: int, length: int, theta: Arr
     total = 0.0
     for index in range(length):
         code = int(points[row, CODE, index])
-        if code == 0 and standard == _GAUSSIAN:
+        if code == 0 and standard == GAUSSIAN_CODE:
             continue
         count, value, side, label = points[row, COUNT, index], points[row, VALUE, index], code % 3, code // 3
         exact = 1.0 if side == AT else 0.0
@@ -209,9 +207,9 @@ def _evaluate(target: Likelihood, points: Array, facts: Array, row: int, theta: 
         for second in range(5):
             out[first, second] = 0.0
     total = 0.0
-    if target.standard == _GAUSSIAN:
+    if target.standard == GAUSSIAN_CODE:
         total += _add_plain_normal(points, row, prepared.padded_length(facts, row), theta, out)
-    if target.standard != _GAUSSIAN or target.coded:
+    if target.standard != GAUSSIAN_CODE or target.coded:
         total += _add_general(target.standard, points, row, int(facts[row, LENGTH]), theta, out)
     size = facts[row, SIZE]
     share1, share2, log1, log2 = weights(theta[0])
@@ -228,40 +226,3 @@ def _evaluate(target: Likelihood, points: Array, facts: Array, row: int, theta: 
         out[GRADIENT, 3 + side] += 2 * target.variance_penalty * (precision - 1)
         out[3 + side, 3 + side] += 4 * target.variance_penalty * precision
     return total
-
-
-@helper
-def _loglik(standard: int, points: Array, row: int, length: int, theta: Array) -> float:
-    values, counts, odds = points[row, VALUE], points[row, COUNT], points[row, SCRATCH]
-    _, _, log1, log2 = weights(theta[0])
-    centre1, centre2, base1, base2 = theta[1], theta[2], log1 - theta[3], log2 - theta[4]
-    inverse1, inverse2, total = fast_exp(-theta[3]), fast_exp(-theta[4]), 0.0
-    for index in range(length):
-        first = base1 + _log_density(standard, (values[index] - centre1) * inverse1)
-        second = base2 + _log_density(standard, (values[index] - centre2) * inverse2)
-        total += counts[index] * (first if first > second else second)
-        odds[index] = lesser_odds(first, second)
-    for index in range(length):
-        total += counts[index] * mix(0.0, 0.0, odds[index])[0]
-    return total
-
-
-@kernel
-def _fill_logliks(points: Array, facts: Array, thetas: Array, standard: int, out: Array) -> None:
-    for row in range(len(facts)):
-        length = prepared.padded_length(facts, row)
-        for which in range(thetas.shape[1]):
-            theta = thetas[row, which]
-            if math.isnan(theta[0]):
-                out[row, which] = math.nan
-            elif standard == _GUMBEL:  # a constant argument gives each family a loop of its own
-                out[row, which] = _loglik(_GUMBEL, points, row, length, theta)
-            else:
-                out[row, which] = _loglik(_GAUSSIAN, points, row, length, theta)
-
-
-def loglik_at(data: Prepared, thetas: Array, family: Family) -> Array:
-    """The log-likelihood alone, of exact unlabelled values, at many points (rows × points × 5)."""
-    out = np.empty(thetas.shape[:2])
-    _fill_logliks(*data, np.ascontiguousarray(thetas), _kernel_code(family), out)
-    return out

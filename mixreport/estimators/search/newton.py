@@ -19,29 +19,39 @@ from mixreport.core.jit import HELPER_OPTIONS, Function, helper, kernel
 from mixreport.core.mixture import EXCHANGED, EXCHANGED_SIGNS
 from mixreport.core.vectormath import fast_exp
 from mixreport.estimators.search.linear import factorise, solve
-from mixreport.estimators.search.prepared import SIZE, STATUS, Prepared
+from mixreport.estimators.search.prepared import COARSE_FROM, LENGTH, SIZE, STATUS, Prepared
 from mixreport.estimators.search.spikes import LOG_SPIKE, is_spike, narrow_holding
 
 GRADIENT, METRIC = 5, 6
 # A result is five lines of curvature, a line for the value and status, and a line of theta.
 VALUE_AT, THETA_AT = 5, 6
-# Where the work array keeps the latest result, and every optimum met so far.
-_FOUND, _OPTIMA = 23, 30
+# Where the work array keeps the start, the winner among the bins, the latest result, and every optimum met so far.
+_START, _WINNER, _FOUND, _OPTIMA = 21, 23, 24, 31
 MOST_STEPS = 400
 # The last step is still taken, so the error left is about the square of this.
 TOLERANCE = 1e-5
 _REVISITED = -1
+_MODE_RESOLVED = 1000  # with fewer values, a mode of a few is lost in the bins
 # A component this much narrower, on under three values, is on its way to a spike.
 _LOG_HOPELESS = math.log(0.08)
 # What ends a climb early: nothing, a likelihood's collapse, or a distance's variance landing on zero.
 NO_GUARD, LIKELIHOOD_GUARD, DISTANCE_GUARD = 0, 1, 2
 
+_NO_BINS = Prepared(np.zeros((0, 5, 0)), np.zeros((0, 8)))
+
 
 class Plan(NamedTuple):
+    """`warm` says that the starts are near their optima already, so the first step needs no damping.
+
+    `stiff` allows the very light damping that a long, narrow valley needs. With `both_namings`, each start is also
+    tried with its components exchanged.
+    """
+
     guard: int
-    fix_weight: bool
-    first_damping: float
-    least_damping: float
+    fix_weight: bool = False
+    warm: bool = False
+    stiff: bool = False
+    both_namings: bool = False
 
 
 def evaluate(target: Any, points: Array, facts: Array, row: int, theta: Array, out: Array) -> float:
@@ -111,32 +121,29 @@ def _near_any(theta: Array, optima: Array, known: int, inverse1: float, inverse2
 
 
 @helper
-def _climb(
-    target: Any, points: Array, facts: Array, row: int, start: Array, plan: Plan, known: int, work: Array
-) -> int:
-    """One climb's status. If it converges, its curvature, value and theta are left in `work[_FOUND:]`."""
+def _climb(target: Any, points: Array, facts: Array, row: int, plan: Plan, known: int, work: Array) -> int:
+    """The status of one climb from `work[_START]`. If it converges, its result is left in `work[_FOUND:]`."""
     here, there, system, found = work[:7], work[7:14], work[14:20], work[_FOUND:_OPTIMA]
-    theta, trial, change, step = work[20], work[21], work[22], system[GRADIENT]
-    for axis in range(5):
-        trial[axis] = start[axis]
+    theta, trial, change, step = work[20], work[_START], work[22], system[GRADIENT]
+    least_damping = 1e-11 if plan.stiff else 1e-3
     # `resumed` is the damping to go back to when an undamped step fails.
-    value, trusted, stride, damping, resumed = -math.inf, False, 0.0, plan.first_damping, plan.least_damping
+    value, trusted, stride, damping, resumed = -math.inf, False, 0.0, 0.0 if plan.warm else 0.6, least_damping
     for _ in range(MOST_STEPS):
         trial_value = evaluate(target, points, facts, row, trial, there)
         if trial_value > value or (trusted and abs(trial_value) < math.inf):
             here, there, theta, trial, value = there, here, trial, theta, trial_value
-            resumed = max(0.2 * damping, plan.least_damping) if damping > 0 else resumed
-            damping = 0.0 if damping < 0.01 * plan.least_damping or 0 < stride < 0.02 else 0.2 * damping
+            resumed = max(0.2 * damping, least_damping) if damping > 0 else resumed
+            damping = 0.0 if damping < 0.01 * least_damping or 0 < stride < 0.02 else 0.2 * damping
             lost = _lost(theta, facts[row, SIZE], plan.guard)
             if lost:
                 return lost
         elif value == -math.inf:
             break
         else:
-            damping = max(6 * damping, plan.least_damping) if damping > 0 else resumed
+            damping = max(6 * damping, least_damping) if damping > 0 else resumed
         was_undamped = damping == 0
         while not _propose(here, damping, plan.fix_weight, system) and damping < 1e12:
-            damping = max(3 * damping, plan.least_damping) if damping > 0 else resumed
+            damping = max(3 * damping, least_damping) if damping > 0 else resumed
         inverse1, inverse2 = fast_exp(-theta[3]), fast_exp(-theta[4])
         stride = _stride(step, inverse1, inverse2)
         if not stride < math.inf or damping >= 1e12:
@@ -161,34 +168,61 @@ def _climb(
 
 
 @kernel
-def _search(target: Any, points: Array, facts: Array, starts: Array, plan: Plan, best: Array, work: Array) -> None:
-    found, optima, guarded = work[_FOUND:_OPTIMA], work[_OPTIMA:], plan.guard != NO_GUARD
-    theta = found[THETA_AT]
+def _search(
+    target: Any,
+    points: Array,
+    facts: Array,
+    bins: Array,
+    bin_facts: Array,
+    starts: Array,
+    mode: bool,
+    plan: Plan,
+    best: Array,
+    work: Array,
+) -> None:
+    found, optima, start, winner = work[_FOUND:_OPTIMA], work[_OPTIMA:], work[_START], work[_WINNER]
+    theta, guarded, count = found[THETA_AT], plan.guard != NO_GUARD, starts.shape[1]
     for row in range(len(facts)):
-        best[row, VALUE_AT, 0], best[row, VALUE_AT, 1] = -math.inf, facts[row, STATUS]
+        result, length = best[row], facts[row, LENGTH]
+        result[VALUE_AT, 0], result[VALUE_AT, 1] = -math.inf, facts[row, STATUS]
         if facts[row, STATUS] != 0:
             continue
-        outcome, known = Status.not_converged.value, 0
-        for start in range(starts.shape[1]):
-            if math.isnan(starts[row, start, 0]):
-                continue
-            status = _climb(target, points, facts, row, starts[row, start], plan, known, work)
-            if status == Status.converged.value:
-                # Later climbs stop when they near this optimum, under either naming of its components.
+        # A long data set is searched in bins (stage 0), and only the winner is finished on every value.
+        binned, rough = len(bins) > 0 and length >= COARSE_FROM, 0
+        for stage in range(1 - binned, 2):
+            data, about = (points, facts) if stage else (bins, bin_facts)
+            outcome, known, highest = Status.not_converged.value, 0, -math.inf
+            for attempt in range(count * (1 + plan.both_namings)):
+                which, turned = attempt % count, attempt >= count
+                source = starts[row, which]
+                if binned and stage and not (mode and which == count - 1 and length < _MODE_RESOLVED):
+                    if which or rough:
+                        continue
+                    source = winner
                 for axis in range(5):
-                    optima[known, axis] = theta[axis]
-                    optima[known + 1, axis] = theta[EXCHANGED[axis]] * EXCHANGED_SIGNS[axis]
-                known += 2 if guarded and target.exchangeable else 1
-                value = found[VALUE_AT, 0]
-                if guarded and is_spike(theta, points, facts, row):
-                    status = Status.collapsed.value
-                elif value - 1e-12 * abs(value) > best[row, VALUE_AT, 0]:
-                    for line in range(7):
+                    start[axis] = source[EXCHANGED[axis]] * EXCHANGED_SIGNS[axis] if turned else source[axis]
+                if math.isnan(start[0]):
+                    continue
+                status = _climb(target, data, about, row, plan, known, work)
+                if status == Status.converged.value:
+                    # Later climbs stop when they near this optimum, under either naming of its components.
+                    for axis in range(5):
+                        optima[known, axis] = theta[axis]
+                        optima[known + 1, axis] = theta[EXCHANGED[axis]] * EXCHANGED_SIGNS[axis]
+                    known += 2 if guarded and target.exchangeable else 1
+                    value = found[VALUE_AT, 0]
+                    if guarded and is_spike(theta, data, about, row):
+                        status = Status.collapsed.value
+                    elif value - 1e-12 * abs(value) > highest:
+                        highest = value
                         for axis in range(5):
-                            best[row, line, axis] = found[line, axis]
-            if status != _REVISITED:
-                outcome = min(outcome, status)
-        best[row, VALUE_AT, 1] = outcome
+                            winner[axis] = winner[axis] if stage else theta[axis]
+                            for line in range(7 * stage):
+                                result[line, axis] = found[line, axis]
+                if _REVISITED < status < outcome:
+                    outcome = status
+            result[VALUE_AT, 1] = rough if outcome and rough else outcome
+            rough = outcome
 
 
 class Optima(NamedTuple):
@@ -205,22 +239,14 @@ class Optima(NamedTuple):
 
 
 def search(
-    target: Any,
-    prepared: Prepared,
-    starts: Array,
-    guard: int,
-    fix_weight: bool = False,
-    warm: bool = False,
-    stiff: bool = False,
+    target: Any, prepared: Prepared, starts: Array, plan: Plan, bins: Prepared = _NO_BINS, mode: bool = False
 ) -> Optima:
     """Climb from each start (rows × starts × 5), and keep each row's highest optimum that is no spike.
 
-    `warm` says that the starts are near their optima already, so the first step needs no damping.
-    `stiff` allows the very light damping that a long, narrow valley needs.
+    Long data sets are searched in their `bins`, if those are given. `mode` says that the last start is a narrow one.
     """
-    plan = Plan(guard, fix_weight, first_damping=0.0 if warm else 0.6, least_damping=1e-11 if stiff else 1e-3)
-    best, work = np.zeros((len(starts), 7, 5)), np.zeros((_OPTIMA + 2 * starts.shape[1], 5))
-    _search(target, *prepared, np.ascontiguousarray(starts), plan, best, work)
+    best, work = np.zeros((len(starts), 7, 5)), np.zeros((_OPTIMA + 4 * starts.shape[1], 5))
+    _search(target, *prepared, *bins, np.ascontiguousarray(starts), mode, plan, best, work)
     return Optima(best[:, THETA_AT], best[:, VALUE_AT, 0], best[:, VALUE_AT, 1].astype(np.int8), best[:, :5])
 
 
@@ -237,17 +263,22 @@ def measure(target: Any, prepared: Prepared, theta: Array) -> tuple[Array, Array
     return values, out
 
 
+@helper
+def _invert_one(matrix: Array, factors: Array, out: Array) -> None:
+    for first in range(5):
+        for second in range(5):
+            factors[first, second] = matrix[first, second]
+    definite = factorise(factors)
+    for first in range(5):
+        for second in range(5):
+            out[first, second] = (first == second) if definite else math.nan
+        solve(factors, out[first])
+
+
 @kernel
 def _invert(matrices: Array, factors: Array, out: Array) -> None:
     for row in range(len(matrices)):
-        for first in range(5):
-            for second in range(5):
-                factors[first, second] = matrices[row, first, second]
-        definite = factorise(factors)
-        for first in range(5):
-            for second in range(5):
-                out[row, first, second] = (first == second) if definite else math.nan
-            solve(factors, out[row, first])
+        _invert_one(matrices[row], factors, out[row])
 
 
 def invert(matrices: Array) -> Array:

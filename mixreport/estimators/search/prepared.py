@@ -21,6 +21,7 @@ LENGTH, SIZE, CENTRE, SPREAD, EXACT_SIZE, STATUS, ROW, TOP_CODE = range(8)
 LANES = 8
 COARSE_FROM = 160
 _NO_CODES: Array = np.zeros((0, 0), np.int8)
+_NO_COVARIANCES = np.zeros((0, 5, 5))
 
 
 class Prepared(NamedTuple):
@@ -138,10 +139,16 @@ def _coarsen(points: Array, facts: Array, coarse: Array, coarse_facts: Array) ->
         coarse_facts[row, LENGTH] = kept
 
 
-def coarsen(prepared: Prepared) -> Prepared:
+def binned(prepared: Prepared) -> Prepared:
     """Long data sets, binned: each run of neighbours becomes two points with its mean and SD."""
-    points, facts = np.zeros(prepared.points.shape), prepared.facts.copy()
-    _coarsen(*prepared, points, facts)
+    bins = Prepared(np.zeros(prepared.points.shape), prepared.facts.copy())
+    _coarsen(*prepared, *bins)
+    return bins
+
+
+def coarsen(prepared: Prepared) -> Prepared:
+    """`binned`, without the room that is left over."""
+    points, facts = binned(prepared)
     return Prepared(np.ascontiguousarray(points[:, :, : int(facts[:, LENGTH].max()) + LANES]), facts)
 
 
@@ -168,9 +175,15 @@ def exchanged(theta: Array) -> Array:
 
 
 @kernel
-def _restore(points: Array, facts: Array, theta: Array, loglik: Array, logged: bool, out: Array) -> None:
+def _restore(
+    points: Array, facts: Array, theta: Array, loglik: Array, status: Array, logged: bool, covariance: Array, out: Array
+) -> None:
     for row in range(len(facts)):
         centre, spread = facts[row, CENTRE], facts[row, SPREAD]
+        for axis in range(5 if len(covariance) else 0):
+            for location in range(1, 3):
+                covariance[row, location, axis] *= spread
+                covariance[row, axis, location] *= spread
         out[row, 0] = 1 / (1 + math.exp(-theta[row, 0]))
         for side in range(2):
             out[row, 1 + side] = centre + spread * theta[row, 1 + side]
@@ -179,6 +192,8 @@ def _restore(points: Array, facts: Array, theta: Array, loglik: Array, logged: b
         for index in range(int(facts[row, LENGTH]) if logged else 0):
             if int(points[row, CODE, index]) % 3 == AT:
                 out[row, 5] -= points[row, COUNT, index] * (centre + spread * points[row, VALUE, index])
+        for place in range(6 if status[row] else 0):
+            out[row, place] = math.nan
 
 
 def restore(
@@ -192,11 +207,6 @@ def restore(
 ) -> Fits:
     """Results on standardised data as fits in the data's units."""
     out = np.empty((len(theta), 6))
-    _restore(*prepared, np.ascontiguousarray(theta), np.ascontiguousarray(loglik), family.logged, out)
-    if status.any():
-        out[status != 0] = np.nan
-    if covariance is not None:
-        spread = prepared.facts[:, SPREAD, None, None]
-        covariance[:, 1:3] *= spread
-        covariance[:, :, 1:3] *= spread
+    scaled = _NO_COVARIANCES if covariance is None else covariance
+    _restore(*prepared, np.ascontiguousarray(theta), np.ascontiguousarray(loglik), status, family.logged, scaled, out)
     return Fits(Mixture(family, out[:, :5]), out[:, 5], status, covariance, tuning)

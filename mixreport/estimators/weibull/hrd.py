@@ -10,7 +10,7 @@ from mixreport.core import Array, Family, Fits, Sample, Status
 from mixreport.core.families import GUMBEL, WEIBULL
 from mixreport.core.sample import as_numbers
 from mixreport.errors import InputError
-from mixreport.estimators.likelihood.objective import loglik_at
+from mixreport.estimators.likelihood.surface import loglik_at
 from mixreport.estimators.search.prepared import COUNT, SIZE, SPREAD, STATUS, VALUE, Prepared, coarsen, prepare, restore
 from mixreport.estimators.search.spikes import spikes_among
 from mixreport.estimators.weibull.moments import MOST_SOLUTIONS, solve_grid
