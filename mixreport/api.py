@@ -14,6 +14,7 @@ import pandas as pd
 
 from mixreport.errors import InputError, MixreportWarning, SetupError
 from mixreport.plotting import plot_assessment
+from mixreport.processes import crew
 from mixreport.rbridge.session import RFailed, RSession
 from mixreport.read.observations.reader import Observations, read_observations
 from mixreport.read.tables.formats import from_arrow
@@ -47,20 +48,24 @@ class Outcome(Generic[Stored]):
     notices: list[str] = field(default_factory=list)
     inputs: list[Path] = field(default_factory=list)
     source: Path | None = None
+    workers: int | None = None
 
     def save(self, folder: PathLike, *, pdf: bool = True) -> list[Path]:
         """Write the HTML, the PDF, the tables and the stored results into `folder`, and return their paths.
 
         Only files that mixreport wrote there, and that nobody has changed since, are replaced.
         """
-        written, messages = write_document(self.results, Path(folder), self.exports, self.inputs, pdf, self.source)
+        written, messages = write_document(
+            self.results, Path(folder), self.exports, self.inputs, pdf, self.source, self.workers
+        )
         for message in messages:
             warnings.warn(message, MixreportWarning, stacklevel=2)
         return written
 
     def html(self) -> str:
         """The report as one self-contained page."""
-        return render_html(self.results)
+        with crew(self.workers):
+            return render_html(self.results)
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles out of the notebook.
@@ -223,7 +228,7 @@ def analyze(
             raise SetupError(f"R is required here. {error}") from None
         if session is not None and session.trouble is not None:
             warnings.warn(f"Not cross-checked in R. {session.trouble}", MixreportWarning, stacklevel=2)
-    return Analysis(*outcome, _paths(data, spec.metadata, study))
+    return Analysis(*outcome, _paths(data, spec.metadata, study), workers=spec.workers)
 
 
 def apply(
@@ -261,7 +266,14 @@ def apply(
     )
     observations = read_observations(inputs, spec.model_copy(update={"markers": ()}), needed)
     document, files, notices, subjects = run_apply(report, pilots, observations, spec, progress)
-    return Applied(document, files, notices, _paths(frame_or_path, spec.metadata, source), make_subjects=subjects)
+    return Applied(
+        document,
+        files,
+        notices,
+        _paths(frame_or_path, spec.metadata, source),
+        workers=spec.workers,
+        make_subjects=subjects,
+    )
 
 
 def screen(frame_or_path: Any, *, metadata: Any = None, progress: Progress = _silent, **settings: Any) -> Screening:
@@ -269,18 +281,21 @@ def screen(frame_or_path: Any, *, metadata: Any = None, progress: Progress = _si
     spec = validated(ScreenSpec, settings | {"metadata": _labels_setting(metadata)})
     progress("Reading", 0, 1)
     outcome = run_screen(_read(frame_or_path, metadata, spec), spec, progress)
-    return Screening(*outcome, _paths(frame_or_path, spec.metadata))
+    return Screening(*outcome, _paths(frame_or_path, spec.metadata), workers=spec.workers)
 
 
 def simulate(*, progress: Progress = _silent, **settings: Any) -> SimulationStudy:
     """Bias and spread of the estimators by simulation. Settings are the flags of `mixreport simulate`."""
-    return SimulationStudy(run_simulation(validated(SimulationSpec, settings), progress))
+    spec = validated(SimulationSpec, settings)
+    return SimulationStudy(run_simulation(spec, progress), workers=spec.workers)
 
 
 def plan(pilot: PathLike | None = None, *, progress: Progress = _silent, **settings: Any) -> SamplePlan:
     """The sample size at which a blind fit finds the groups. Settings are the flags of `mixreport plan`."""
     spec = validated(PlanSpec, settings | {"pilot": pilot})
-    return SamplePlan(run_plan(spec, progress), inputs=_paths(spec.pilot and stored_file(spec.pilot)))
+    return SamplePlan(
+        run_plan(spec, progress), inputs=_paths(spec.pilot and stored_file(spec.pilot)), workers=spec.workers
+    )
 
 
 def validate(result: PathLike, data: Any = None, *, study: PathLike | None = None, **settings: Any) -> Comparison:

@@ -5,7 +5,7 @@ from typing import Any
 from mixreport.assess.pictures import picture
 from mixreport.core import Fit
 from mixreport.errors import InputError
-from mixreport.report import rule
+from mixreport.report import plots, rule
 from mixreport.report.text import UNNAMED, Names, axis_title, group_names
 from mixreport.results.assessment import Assessment, Labelled, Unlabelled
 from mixreport.results.documents import Report
@@ -20,8 +20,6 @@ def _or_current(axes: Any) -> Any:
 
 
 def plot_fit(fit: Fit, axes: Any) -> Any:
-    from mixreport.report import plots
-
     if not fit.converged:
         raise InputError(f"This fit failed, so there is nothing to draw. {fit.findings[0].message}")
     sample = fit.sample
@@ -39,8 +37,6 @@ def plot_fit(fit: Fit, axes: Any) -> Any:
 
 
 def plot_assessment(report: Report, each: Assessment, axes: Any) -> Any:
-    from mixreport.report import plots
-
     title, groups = axis_title(each.about.label, each.about.unit), report.intake.groups
     names = group_names(groups, report.settings) if groups and report.labelled else UNNAMED
     if each.course and (each.course.groups or each.course.classes.bands):

@@ -13,7 +13,7 @@ from mixreport.assess.estimates import as_estimate, blind_estimates, methods_for
 from mixreport.assess.pictures import picture
 from mixreport.assess.scale import choose_family
 from mixreport.assess.scored import Scored, mostly_guessed
-from mixreport.core import NORMAL, Family, Fit, Mixture, Sample
+from mixreport.core import NORMAL, Family, Fit, Mixture, Sample, Workers
 from mixreport.core.adequacy import pile_share
 from mixreport.core.mixture import PARAMETERS
 from mixreport.core.separation import hosmer_h, nityasuddhi_d
@@ -132,7 +132,7 @@ def assess_labelled(scored: Scored, fits: dict[str, Fit], spec: Spec) -> tuple[L
             )
         )
     able = [method for method in methods_for(family, spec) if not refusal(method, family, em.sample, {})]
-    trials = own_trials(sample, truth, able, spec.trials, spec.seed) if spec.trials else []
+    trials = own_trials(sample, truth, able, spec.trials, spec.seed, Workers(spec.workers)) if spec.trials else []
     method, advice = guidance.advise(truth, len(sample), trials, set(mixtures), in_study.recovery.value)
 
     # The rule, like the verdict, belongs to the population where the marker will be used.

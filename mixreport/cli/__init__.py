@@ -11,7 +11,7 @@ from mixreport.errors import InputError, SetupError
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when every file was written, 2 for bad input or usage, and 1 otherwise."""
     # A command keeps most of what it makes, so frequent searches for garbage, and a last one at exit, are wasted.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="mixreport")

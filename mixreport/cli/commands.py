@@ -27,21 +27,27 @@ def _command(*settings: str) -> Any:
 
 
 def _run(name: str, *arguments: Any, out: Path | None, no_pdf: bool, **settings: Any) -> None:
-    from mixreport import api
-    from mixreport.cli import terminal
-    from mixreport.report.folder import Folder
-    from mixreport.report.output import check_folder, preloading
-    from mixreport.spec import study_settings
+    from mixreport.processes import crew
+    from mixreport.report.warm_up import warm_up
 
-    if out is not None:
-        kind = {"analyze": "report", "simulate": "simulation"}.get(name, name)
-        in_file = study_settings(settings["study"]) if settings.get("study") else {}
-        check_folder(Folder(out, kind, filter(None, arguments)), not no_pdf, in_file | settings)
-    with terminal.working() as progress:
-        with nullcontext() if out is None else preloading(pdf=not no_pdf):
+    with crew(settings.get("workers")) as hands:
+        if out is not None:
+            hands.prepare(warm_up, not no_pdf)  # first, to load while this process does
+        from mixreport import api
+        from mixreport.cli import terminal
+        from mixreport.report.folder import Folder
+        from mixreport.report.output import check_folder
+        from mixreport.spec import study_settings
+
+        if out is not None:
+            kind = {"analyze": "report", "simulate": "simulation"}.get(name, name)
+            in_file = study_settings(settings["study"]) if settings.get("study") else {}
+            check_folder(Folder(out, kind, filter(None, arguments)), not no_pdf, in_file | settings)
+        with terminal.working() as progress:
             outcome = getattr(api, name)(*arguments, progress=progress, **settings)
-        progress("Writing", 0, 1)
-        written = [] if out is None else outcome.save(out, pdf=not no_pdf)
+            progress("Writing", 0, 1)
+            hands.cores = outcome.workers  # a study file may set them
+            written = [] if out is None else outcome.save(out, pdf=not no_pdf)
     terminal.show(outcome, written)
 
 

@@ -28,8 +28,8 @@ def check_r() -> list[tuple[str, bool | None, str]]:
 
 
 def check_pdf() -> list[tuple[str, bool | None, str]]:
-    def boxes(text: str) -> str | None:
-        return render_pdf(f"<p style='font-family: DejaVu Sans, sans-serif'>{text}</p>").message
+    def boxes(text: str) -> list[str]:
+        return render_pdf(f"<p style='font-family: DejaVu Sans, sans-serif'>{text}</p>").missing
 
     try:
         missing = boxes(f"DI 0.80 µ φ ≥ − {' '.join(SIGNS.values())}")

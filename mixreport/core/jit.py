@@ -2,16 +2,15 @@
 
 import hashlib
 import logging
-import os
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
 from numba.core import event
 from numba.extending import register_jitable
+
+from mixreport.locations import CACHE, PACKAGE
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,12 +29,10 @@ HELPER_OPTIONS: Any = {**OPTIONS, "forceinline": True}
 
 def _cache_folder() -> str:
     # numba notices edits only to a kernel's own file, so the folder is named after all of them.
-    package = Path(__file__).parents[1]
     digest = hashlib.sha256()
-    for source in sorted([*package.glob("core/*.py"), *package.glob("estimators/**/*.py")]):
+    for source in sorted([*PACKAGE.glob("core/*.py"), *PACKAGE.glob("estimators/**/*.py")]):
         digest.update(source.read_bytes())
-    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("mixreport")
-    return str(Path(root, digest.hexdigest()[:16]))
+    return str(CACHE / digest.hexdigest()[:16])
 
 
 CACHE_FOLDER = _cache_folder()

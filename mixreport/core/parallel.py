@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from mixreport.errors import InputError, SetupError
+from mixreport.processes import usable_cores
 
 Result = TypeVar("Result")
 BLOCK_VALUES = 100_000
@@ -47,10 +48,8 @@ class Workers:
         if self.scheduler is not None:
             yield from _on_cluster(self.scheduler, function, tasks)
             return
-        import joblib
-
         # Kernels release the GIL, so threads scale without copying the data. joblib's own pool polls every 10 ms.
-        pool = ThreadPoolExecutor(self.count or joblib.cpu_count())
+        pool = ThreadPoolExecutor(self.count or usable_cores())
         try:
             yield from pool.map(lambda task: function(*task), tasks)
         finally:

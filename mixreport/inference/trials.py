@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from mixreport.core import LEFT, RIGHT, Mixture, Sample
+from mixreport.core import LEFT, RIGHT, Mixture, Sample, Workers
 from mixreport.core.adequacy import FEWEST_IN_GROUP
 from mixreport.estimators.likelihood.plain_em import fit_plain_em
 from mixreport.estimators.methods import METHODS, fit_from, fit_rows
@@ -50,10 +50,14 @@ def typical_limits(sample: Sample) -> Limits:
     return (low, high) if low < high else (low, np.inf)
 
 
-def own_trials(sample: Sample, truth: Mixture, methods: list[str], count: int, seed: int) -> list[Trial]:
+def own_trials(
+    sample: Sample, truth: Mixture, methods: list[str], count: int, seed: int, workers: Workers
+) -> list[Trial]:
     """The paper's study, rerun blind at this marker's labelled estimates, share and n. Methods share the draws."""
     size = bounded_size(len(sample), float(truth.weight))
-    fits = replicate(_fit_by_each, count, size, (seed, Stream.simulate), truth, methods, typical_limits(sample))
+    fits = replicate(
+        _fit_by_each, count, size, (seed, Stream.simulate), truth, methods, typical_limits(sample), workers=workers
+    )
     return [_summary(own, truth, method, size) for method, own in zip(methods, fits, strict=True)]
 
 

@@ -1,5 +1,18 @@
 # What the worker asks of R. Each function takes numeric vectors and one text, and returns numbers.
-suppressPackageStartupMessages(library(mixtools))
+
+# mixtools takes two seconds to load, nearly all for the plotting packages that it imports. The functions used here need
+# only R's own, so the installed package is loaded through a folder of links that lists no others.
+local({
+  home <- find.package("mixtools")
+  links <- file.path(tempdir(), "mixtools")
+  dir.create(links)
+  file.copy(file.path(home, "Meta"), links, recursive = TRUE, copy.mode = FALSE)
+  linked <- file.symlink(setdiff(list.files(home, full.names = TRUE), file.path(home, "Meta")), links)
+  about <- readRDS(file.path(links, "Meta", "nsInfo.rds"))
+  about$imports <- Filter(function(each) each[[1]] %in% c("stats", "utils", "graphics", "grDevices"), about$imports)
+  saveRDS(about, file.path(links, "Meta", "nsInfo.rds"))
+  suppressPackageStartupMessages(library(mixtools, lib.loc = if (all(linked)) tempdir()))
+})
 
 # One run: weight of component 2, means, SDs, log-likelihood, and whether it hit the step cap.
 run_once <- function(x, ...) {

@@ -1,17 +1,14 @@
 """Starting, asking and ending the R worker."""
 
-import json
-import os
-import subprocess
-import sys
+import pickle
 import tempfile
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 from mixreport.errors import SetupError
+from mixreport.processes import end, receive, send, start_python
 
 TIME_LIMIT = 30.0
 # After this many crashes or hangs, R is not started again.
@@ -50,7 +47,7 @@ class RSession:
             self._closed = True
             self._process.kill()
         with self._turn:
-            self._reap()
+            end(self._process)
         self._scratch.cleanup()
 
     @property
@@ -58,53 +55,31 @@ class RSession:
         return Path(self._scratch.name)
 
     def _launch(self) -> None:
-        # An R already running in this process leaves marks that would mislead the new one.
-        environment = {key: value for key, value in os.environ.items() if not key.startswith("R_SESSION_")}
-        environment |= {
-            "TMPDIR": self._scratch.name,
-            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, filter(None, sys.path))),
-        }
         self._greeted = False
-        self._process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-m", "mixreport.rbridge.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=environment | {"OPENBLAS_NUM_THREADS": "1"},
-            text=True,
-            cwd=self._scratch.name,  # R would load the .RData and .Rprofile of the user's folder
-            start_new_session=True,
+        # In the user's folder R would load their .RData and .Rprofile. Our few lines are not worth compiling.
+        self._process = start_python(
+            "mixreport.rbridge.worker", self._scratch.name, TMPDIR=self._scratch.name, R_ENABLE_JIT="0"
         )
-
-    def _reap(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        self._process.stdout.close()
-        with suppress(OSError):
-            self._process.stdin.close()
 
     def _exchange(self, request: Any) -> dict[str, Any]:
         alarm = threading.Timer(self.time_limit, self._process.kill)
         alarm.daemon = True
         alarm.start()
-        line = ""
         try:
-            with suppress(OSError, ValueError):
-                if request is not None:
-                    print(json.dumps(request), file=self._process.stdin, flush=True)
-                line = self._process.stdout.readline()
-            if not line.endswith("\n"):
-                alarm.join(0.05)
-                hung = alarm.finished.is_set()
-                raise self._lost(
-                    f"R gave no answer within {self.time_limit:g} s and was stopped." if hung else "R crashed.", hung
-                )
+            if request is not None:
+                send(request, self._process.stdin)
+            return dict(receive(self._process.stdout))
+        except (OSError, ValueError, EOFError, pickle.UnpicklingError):
+            alarm.join(0.05)
+            hung = alarm.finished.is_set()
+            raise self._lost(
+                f"R gave no answer within {self.time_limit:g} s and was stopped." if hung else "R crashed.", hung
+            ) from None
         finally:
             alarm.cancel()
-        return json.loads(line)
 
     def _lost(self, message: str, hung: bool) -> RFailed:
-        self._reap()
+        end(self._process)
         self._losses += 1
         with self._life:
             # A hang costs the whole time limit, so it gets no second chance.

@@ -1,18 +1,15 @@
-"""The R process: one JSON request a line in, one JSON answer a line out.
+"""The R process: a request in, an answer out.
 
 R swallows Ctrl-C, prints to stdout and refuses other threads. In a process of its own it can do none
 of that to the caller, and it can be ended.
 """
 
-import json
-import os
-import queue
-import threading
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from mixreport.locations import PACKAGE, TEMPLATES
+from mixreport.processes import serve
 
 _INSTALL_R = "Debian or Ubuntu: apt install r-base-dev r-cran-mixtools; conda: use environment.yml"
 
@@ -41,32 +38,21 @@ def _start() -> tuple[Any, dict[str, str]]:
         cure = 'In R, run install.packages("mixtools").'
         return None, {"part": "mixtools", "problem": "R cannot load mixtools.", "cure": cure}
     versions: Any = rinterface.evalr('c(as.character(getRversion()), as.character(packageVersion("mixtools")))')
-    return rinterface, {"R": versions[0], "mixtools": versions[1], "rpy2": metadata.version("rpy2")}
+    return rinterface, {"R": str(versions[0]), "mixtools": str(versions[1]), "rpy2": metadata.version("rpy2")}
 
 
 def main() -> None:
-    answers, questions = os.fdopen(os.dup(1), "w"), os.fdopen(os.dup(0))
-    quiet = os.open(os.devnull, os.O_RDWR)
-    os.dup2(quiet, 0)
-    os.dup2(quiet, 1)
-    requests: queue.Queue[str] = queue.Queue()
-
-    def listen() -> None:
-        for line in questions:
-            requests.put(line)
-        os._exit(0)  # the caller is gone, perhaps killed: never outlive it, even in mid-fit
-
-    threading.Thread(target=listen, daemon=True).start()
+    request, give = serve()
     interface, greeting = _start()
-    print(json.dumps(greeting), file=answers, flush=True)
+    give(greeting)
     while interface is not None:
-        name, vectors, text = json.loads(requests.get())
+        name, vectors, text = request()
         try:
             arguments = [*map(interface.FloatSexpVector, vectors), interface.StrSexpVector([text])]
             answer: dict[str, Any] = {"numbers": list(interface.globalenv[name](*arguments))}
         except Exception as error:
             answer = {"error": " ".join(str(error).split())[:300]}
-        print(json.dumps(answer), file=answers, flush=True)
+        give(answer)
 
 
 if __name__ == "__main__":

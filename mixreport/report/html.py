@@ -1,20 +1,20 @@
 """One self-contained page per document. The PDF is printed from the same page."""
 
+import hashlib
 import inspect
 import re
+from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
 from mixreport.findings import Finding
-from mixreport.locations import TEMPLATES
-from mixreport.report import brief, counting, headline, methods, over_time, recipes, rule, text, wording
+from mixreport.locations import CACHE, TEMPLATES
+from mixreport.report import brief, counting, headline, methods, over_time, plots, recipes, rule, text, wording
 from mixreport.results.documents import Results
-
-if TYPE_CHECKING:
-    from mixreport.report.plots import Gallery
 
 
 def _shown(value: Any) -> Any:
@@ -29,10 +29,30 @@ def _breakable(name: str) -> Markup:
     return Markup("<wbr>").join(re.split(r"(?<=[_/=.:])(?=[^\W\d_])", text.short(text.layable(name), 170)))
 
 
+class _Compiled(jinja2.FileSystemBytecodeCache):
+    """Compiling the templates takes longer than filling them. Without a writable cache, each run does it."""
+
+    def dump_bytecode(self, bucket: Any) -> None:
+        with suppress(OSError):
+            Path(self.directory).mkdir(parents=True, exist_ok=True)
+            super().dump_bytecode(bucket)
+
+    def load_bytecode(self, bucket: Any) -> None:
+        with suppress(OSError):
+            super().load_bytecode(bucket)
+
+
+def _cache_folder() -> str:
+    # Jinja notices edits to a template, but not to the settings and filters that are compiled into it.
+    sources = b"".join(Path(name).read_bytes() for name in (__file__, text.__file__)) + jinja2.__version__.encode()
+    return str(CACHE / f"templates-{hashlib.sha256(sources).hexdigest()[:16]}")
+
+
 @cache
 def environment() -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
+        bytecode_cache=_Compiled(_cache_folder()),
         autoescape=jinja2.select_autoescape(["html"]),
         undefined=jinja2.StrictUndefined,
         finalize=_shown,
@@ -59,10 +79,8 @@ def environment() -> jinja2.Environment:
     return templates
 
 
-def render_html(document: Results, gallery: "Gallery | None" = None, page: str | None = None, **more: Any) -> str:
+def render_html(document: Results, gallery: plots.Gallery | None = None, page: str | None = None, **more: Any) -> str:
     """The document's own page, or another `page` of it. The `gallery` keeps the figures."""
-    from mixreport.report import plots  # matplotlib is slow to load, and tables do not need it
-
     template, gallery = environment().get_template(f"{page or document.kind}.html"), gallery or plots.Gallery()
     return gallery.filled(
         template.render(doc=document, limits=document.thresholds, plots=plots, gallery=gallery, **more)

@@ -1,42 +1,24 @@
 """A document's files."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mixreport.errors import InputError, SetupError
+from mixreport.processes import Crew, crew
 from mixreport.report import tables
+from mixreport.report.binding import bound, footers_of, parts_of
 from mixreport.report.folder import BRIEF, EXPORTS, FOR_A_PAPER, Folder
 from mixreport.report.html import render_html
 from mixreport.report.paper import for_a_paper
-from mixreport.report.pdf import load_weasyprint, render_pdf
+from mixreport.report.pdf import about_missing, load_weasyprint, render_pdf
+from mixreport.report.plots import Gallery
 from mixreport.report.rscript import render_script
 from mixreport.results.csv import as_csv
 from mixreport.results.documents import Application, Report, Results
 from mixreport.results.store import STORED_NAMES
 
-if TYPE_CHECKING:
-    from mixreport.report.plots import Gallery
-
 _WITH_SCRIPT = ("report", "apply")
-
-
-@contextmanager
-def preloading(pdf: bool) -> Iterator[None]:
-    """Import the slow drawing libraries in the background, while kernels and R run without the GIL."""
-
-    def load() -> None:
-        import_module("mixreport.report.plots")
-        with suppress(SetupError):  # it is reported when the PDF is due
-            if pdf:
-                load_weasyprint()
-
-    with ThreadPoolExecutor(1) as background:
-        background.submit(load)
-        yield
 
 
 def check_folder(folder: Folder, pdf: bool, settings: Mapping[str, object]) -> None:
@@ -59,13 +41,26 @@ def check_folder(folder: Folder, pdf: bool, settings: Mapping[str, object]) -> N
     folder.refuse_foreign(name for name in names if not (name == STORED_NAMES[kind] and settings.get("rendering")))
 
 
-def _brief(report: Report, gallery: "Gallery") -> bytes:
-    """Two pages at most: very long names and titles cost rows of the table, and then the size of the type."""
-    for rows, size in ((None, 10.0), (4, 9.0), (2, 7.5), (1, 6.0)):
-        printed = render_pdf(render_html(report, gallery, "brief", most_rows=rows, type_size=size))
-        if printed.pages <= 2:
-            break
-    return printed.pdf
+def _pdfs(document: Results, html: str, gallery: Gallery, hands: Crew) -> tuple[dict[str, bytes], str | None]:
+    """The PDFs by name, and a message if some characters could not be drawn."""
+
+    def brief(rows: int | None, size: float) -> tuple[str, bool]:
+        return render_html(document, gallery, "brief", most_rows=rows, type_size=size), True
+
+    parts, files = parts_of(html), {}
+    tasks = [(part, len(parts) == 1) for part in parts] + ([brief(None, 10.0)] if isinstance(document, Report) else [])
+    printed = hands.map(render_pdf, tasks)
+    if isinstance(document, Report):
+        short = printed.pop()
+        # Two pages at most: very long names and titles cost rows of the table, and then the size of the type.
+        for rows, size in ((4, 9.0), (2, 7.5), (1, 6.0)):
+            if len(short.pages) > 2:
+                (short,) = hands.map(render_pdf, [brief(rows, size)])
+        files[BRIEF] = short.pdf
+    whole = printed[0].pdf
+    if len(printed) > 1:
+        whole = bound(printed, footers_of(html, sum(len(part.pages) for part in printed)))
+    return {f"{document.kind}.pdf": whole} | files, about_missing(each for part in printed for each in part.missing)
 
 
 def write_document(
@@ -75,6 +70,7 @@ def write_document(
     inputs: Iterable[Path],
     pdf: bool,
     source: Path | None = None,
+    cores: int | None = None,
 ) -> tuple[list[Path], list[str]]:
     """Write every file. Returns their paths, and any message for the user.
 
@@ -84,19 +80,20 @@ def write_document(
     folder, stored = Folder(path, document.kind, inputs), STORED_NAMES[document.kind]
     in_place = source is not None and source.exists() and (path / stored).exists() and source.samefile(path / stored)
     check_folder(folder, pdf, {"rendering": in_place})
-    from mixreport.report.plots import Gallery  # late, as matplotlib is slow to load
-
-    html = render_html(document, gallery := Gallery())
-    files, messages, no_pdf = {f"{document.kind}.html": html.encode()}, list[str](), None
-    try:
-        if pdf:
-            files[f"{document.kind}.pdf"], _, boxes = render_pdf(html)
-            files |= {BRIEF: _brief(document, gallery)} if isinstance(document, Report) else {}
-            messages += filter(None, [boxes])
-    except SetupError as error:
-        no_pdf = error
-    if document.settings.get("export_figures"):
-        files |= for_a_paper(document, gallery)
+    with crew(cores) as hands, ThreadPoolExecutor(1) as meanwhile:
+        if pdf and hands.members:  # they draw first
+            meanwhile.submit(load_weasyprint)
+        html = render_html(document, gallery := Gallery())
+        files, messages, no_pdf = {f"{document.kind}.html": html.encode()}, list[str](), None
+        try:
+            if pdf:
+                printed, boxes = _pdfs(document, html, gallery, hands)
+                files |= printed
+                messages += filter(None, [boxes])
+        except SetupError as error:
+            no_pdf = error
+        if document.settings.get("export_figures"):
+            files |= for_a_paper(document, gallery)
     files |= (beside := {name: as_csv(table) for name, table in tables.of(document).items()})
     if isinstance(document, Report | Application):
         files["validate.R"] = render_script(document, beside).encode()

@@ -5,6 +5,7 @@ import gc
 import io
 import logging
 import re
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from mixreport.errors import SetupError
@@ -38,15 +39,39 @@ def load_weasyprint() -> Any:
     return weasyprint
 
 
+class Marks(NamedTuple):
+    """What ties a page to others, as WeasyPrint gives it: in CSS pixels from the top left."""
+
+    bookmarks: list[tuple[int, str, tuple[float, float]]]
+    anchors: dict[str, tuple[float, ...]]
+    links: list[tuple[str, tuple[float, ...]]]
+
+
 class Printed(NamedTuple):
-    """`message` says if some characters could not be drawn."""
+    """`missing` are the characters that no font could draw."""
 
     pdf: bytes
-    pages: int
-    message: str | None
+    pages: list[Marks]
+    missing: list[str]
 
 
-def render_pdf(html: str) -> Printed:
+def about_missing(characters: Iterable[str]) -> str | None:
+    if not (shown := list(dict.fromkeys(characters))[:12]):
+        return None
+    return (
+        f"No installed font can draw {' '.join(shown)}, so the PDF shows boxes there. "
+        "Install one (Debian or Ubuntu: apt install fonts-noto-cjk fonts-noto-core), then run `mixreport render` on "
+        "this folder."
+    )
+
+
+def _marks(page: Any) -> Marks:
+    links = [(target, area) for kind, target, area, _ in page.links if kind == "internal"]
+    return Marks([each[:3] for each in page.bookmarks], page.anchors, links)
+
+
+def render_pdf(html: str, whole: bool = True) -> Printed:
+    """Unless the page is `whole`, its links and bookmarks are left to whoever binds the parts."""
     weasyprint, missing, log = load_weasyprint(), _MissingGlyphs(), logging.getLogger("weasyprint")
     fetcher = weasyprint.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
     log.addHandler(missing)
@@ -55,16 +80,12 @@ def render_pdf(html: str) -> Printed:
     gc.disable()
     try:
         laid_out = weasyprint.HTML(string=html, url_fetcher=fetcher).render()
-        pdf, pages = laid_out.write_pdf(), len(laid_out.pages)
+        pages = list(map(_marks, laid_out.pages))
+        for page in () if whole else laid_out.pages:
+            page.links, page.anchors, page.bookmarks = [], {}, []
+        pdf = laid_out.write_pdf()
     finally:
         log.removeHandler(missing)
         if collecting:
             gc.enable()
-    if not missing.characters:
-        return Printed(pdf, pages, None)
-    message = (
-        f"No installed font can draw {' '.join(list(missing.characters)[:12])}, so the PDF shows boxes there. "
-        "Install one (Debian or Ubuntu: apt install fonts-noto-cjk fonts-noto-core), then run `mixreport render` on "
-        "this folder."
-    )
-    return Printed(pdf, pages, message)
+    return Printed(pdf, pages, list(missing.characters))

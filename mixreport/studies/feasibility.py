@@ -76,7 +76,10 @@ def run_report(
         for score in scores
         for subjects in (roster.strata if score.over_time else assessed_in).values()
     ]
-    assessed = checks.checked(Workers(spec.workers).map(assess_one, jobs), len(jobs), spec, session, progress)
+    workers = Workers(spec.workers)
+    if len(jobs) > 1:  # a lone one spreads its own work
+        spec = spec.model_copy(update={"workers": 1})
+    assessed = checks.checked(workers.map(assess_one, jobs), len(jobs), spec, session, progress)
     assessments = [each.assessment for each in assessed]
     if all(each.reason.code == "needs_positive" for each in assessments):
         raise InputError(assessments[0].reason.message)

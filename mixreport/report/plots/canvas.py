@@ -1,18 +1,22 @@
-"""From a function that draws to a picture: in a page, in a file, or on the user's own axes."""
+"""From a function that draws to a picture: in a page, in a file, or on the user's own axes.
+
+matplotlib is slow to load, so only the process that draws imports it.
+"""
 
 import base64
 import io
+import pickle
 import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import wraps
+from functools import cache, wraps
 from typing import Any
 
 import numpy as np
-from matplotlib import style, ticker
-from matplotlib.figure import Figure
 
+from mixreport.processes import crew
+from mixreport.report.plots.svg import slimmed
 from mixreport.report.text import printable
 
 CONTROL, CASE, INK, PALE, EQUIVOCAL = "#1f6aa5", "#c8551b", "#1c2430", "#c9ced6", "#d9a400"
@@ -28,6 +32,7 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#69717d",
+    "axes.titley": 1.0,  # else room is measured for a title that is not there
     "axes.linewidth": 0.6,
     "axes.formatter.limits": (-4, 6),
     "lines.linewidth": 1.3,
@@ -39,6 +44,7 @@ _STYLE: Any = {
 }
 
 
+FEW_FIGURES = 12  # these take about as long as loading matplotlib
 _KEY_ROW, _LETTER, _HANDLE = 0.15, 0.063, 0.36  # inches
 _PLACE = re.compile(r'<img src="figure:(\d+)"')
 
@@ -65,29 +71,43 @@ def _add_key(axes: Any, width: float | None) -> int:
     return -(-len(labels) // columns)
 
 
+@cache
+def _blank_figure() -> bytes:
+    """Axes and their ticks are three times as quick to unpickle as to make."""
+    from matplotlib.figure import Figure
+
+    axes = Figure().add_axes((0, 0, 1, 1))
+    axes.xaxis.get_major_ticks(6)
+    axes.yaxis.get_major_ticks(2)
+    return pickle.dumps(axes.figure)
+
+
 @dataclass
 class Drawing:
-    """Sizes are in inches. `left` is the room for the vertical axis."""
+    """Sizes are in inches. `left` is the room for the vertical axis, and `draw` the function that `figure` made."""
 
-    draw: Callable[..., None]
+    draw: Any
     arguments: tuple[Any, ...]
     height: float
     left: float
     width: float = 3.5
 
     def on(self, axes: Any) -> Any:
-        self.draw(axes, *self.arguments)
+        self.draw.__wrapped__(axes, *self.arguments)
         _add_key(axes, None)
         return axes
 
     def saved(self, kind: str, width: float | None = None) -> bytes:
         """As "svg" or "pdf". Text keeps its size at any width."""
+        from matplotlib import style
+
         width = width or self.width
         height = self.height * (width / self.width) ** 0.7
         with style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore", category=UserWarning):
-            canvas, out = Figure(figsize=(width, height)), io.BytesIO()
-            axes = canvas.add_axes((0, 0, 1, 1))
-            self.draw(axes, *self.arguments)
+            canvas, out = pickle.loads(_blank_figure()), io.BytesIO()
+            canvas.set_size_inches(width, height)
+            (axes,) = canvas.axes
+            self.draw.__wrapped__(axes, *self.arguments)
             top = 0.08 + _KEY_ROW * _add_key(axes, width - self.left)
             canvas.set_figheight(height := height + top)
             axes.set_position(
@@ -97,6 +117,9 @@ class Drawing:
             canvas.savefig(out, format=kind, metadata=dict.fromkeys(unset))
         return out.getvalue()
 
+    def for_a_page(self) -> str:
+        return base64.b64encode(slimmed(self.saved("svg"))).decode()
+
 
 def figure(height: float = 1.75, left: float = 0.22) -> Callable[[Callable[..., None]], Callable[..., Drawing]]:
     """Turn `draw(axes, ...)` into a function of the other arguments that gives a `Drawing`."""
@@ -104,7 +127,7 @@ def figure(height: float = 1.75, left: float = 0.22) -> Callable[[Callable[..., 
     def wrap(draw: Callable[..., None]) -> Callable[..., Drawing]:
         @wraps(draw)
         def drawing(*arguments: Any, **size: float) -> Drawing:
-            return Drawing(draw, arguments, **{"height": height, "left": left} | size)
+            return Drawing(drawing, arguments, **{"height": height, "left": left} | size)
 
         return drawing
 
@@ -125,12 +148,11 @@ class Gallery:
         return f"figure:{self.figures.index((drawing, caption))}"
 
     def filled(self, page: str) -> str:
-        def picture(place: re.Match[str]) -> str:
-            if (number := int(place[1])) not in self.pictures:
-                self.pictures[number] = base64.b64encode(self.figures[number][0].saved("svg")).decode()
-            return f'<img src="data:image/svg+xml;base64,{self.pictures[number]}"'
-
-        return _PLACE.sub(picture, page)
+        wanted = sorted(set(map(int, _PLACE.findall(page))) - set(self.pictures))
+        with crew() as hands:
+            drawn = hands.map(Drawing.for_a_page, [(self.figures[number][0],) for number in wanted], FEW_FIGURES)
+        self.pictures.update(zip(wanted, drawn, strict=True))
+        return _PLACE.sub(lambda place: f'<img src="data:image/svg+xml;base64,{self.pictures[int(place[1])]}"', page)
 
 
 def name_axes(axes: Any, across: str, up: str) -> None:
@@ -139,6 +161,8 @@ def name_axes(axes: Any, across: str, up: str) -> None:
 
 
 def log_ticks(axis: Any, low: float, high: float) -> None:
+    from matplotlib import ticker
+
     decades = np.log10(high / low)
     by_decade = ticker.LogLocator(subs=(1, 2, 5) if decades < 2.7 else (1,), numticks=7)
     axis.set_major_locator(ticker.MaxNLocator(5) if decades < 1 else by_decade)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import ticker
 
 from mixreport.report.plots.canvas import CASE, CONTROL, DASHES, EQUIVOCAL, INK, PALE, figure, log_ticks, name_axes
 from mixreport.report.rule import Edge
@@ -26,7 +25,7 @@ def _value_axis(axes: Any, picture: Picture, title: str, up: str) -> None:
         log_ticks(axes.xaxis, low, high)
     else:
         whole = bool(picture.edges) and picture.edges[0] % 1 == 0.5 and high - low > 2
-        axes.xaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole))
+        axes.locator_params("x", nbins=6, steps=[1, 2, 5, 10], integer=whole)
     axes.set_xlim(low, high)
     name_axes(axes, title + ", log scale" * picture.log_axis, up)
 

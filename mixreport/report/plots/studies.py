@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from matplotlib import ticker
 
 from mixreport.report.plots.canvas import CASE, CONTROL, DASHES, INK, PALE, SERIES, figure, log_ticks
 from mixreport.results.documents import Cell, Plan, Screen
@@ -64,5 +63,5 @@ def recovery_by_size(axes: Any, plan: Plan) -> None:
         )
     axes.axhline(plan.chance, color=CONTROL, linewidth=0.8, linestyle=DASHES[2], label="Goal")
     axes.set(xscale="log", xlabel="Subjects", ylabel="Chance of recovery", ylim=(0, 1.02))
-    axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
+    axes.yaxis.set_major_formatter("{x:.0%}")
     log_ticks(axes.xaxis, *axes.get_xlim())
