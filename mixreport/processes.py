@@ -103,9 +103,9 @@ class Crew:
                 send((function, arguments, False), member.stdin)
 
     def map(self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], few: int = 1) -> list[Result]:
-        """`function(*task)` for each task, begun in order.
+        """`function(*task)` for each task, begun in order. This process takes the first.
 
-        Up to `few` tasks are quicker than the imports that they need, so a prepared process does them all.
+        But up to `few` tasks are quicker than the imports that they need, so a prepared process does them all.
         """
         if len(tasks) > few:
             cores = min(self.cores or MOST_PROCESSES, usable_cores(), MOST_PROCESSES, -(-len(tasks) // few))
@@ -130,8 +130,10 @@ class Crew:
 
         foremen = ThreadPoolExecutor(MOST_PROCESSES)
         try:
+            first = waiting.popleft() if len(tasks) > few else None
             delegated = foremen.map(delegate, list(self.members))
-            if len(tasks) > few:
+            if first is not None:
+                results[0] = function(*first[1])
                 work(lambda task: function(*task))
             list(delegated)
         finally:

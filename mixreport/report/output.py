@@ -48,10 +48,11 @@ def _pdfs(document: Results, html: str, gallery: Gallery, hands: Crew) -> tuple[
         return render_html(document, gallery, "brief", most_rows=rows, type_size=size), True
 
     parts, files = parts_of(html), {}
-    tasks = [(part, len(parts) == 1) for part in parts] + ([brief(None, 10.0)] if isinstance(document, Report) else [])
+    tasks = [brief(None, 10.0)] if isinstance(document, Report) else []
+    tasks += [(part, len(parts) == 1) for part in parts]
     printed = hands.map(render_pdf, tasks)
     if isinstance(document, Report):
-        short = printed.pop()
+        short = printed.pop(0)
         # Two pages at most: very long names and titles cost rows of the table, and then the size of the type.
         for rows, size in ((4, 9.0), (2, 7.5), (1, 6.0)):
             if len(short.pages) > 2:
@@ -81,7 +82,7 @@ def write_document(
     in_place = source is not None and source.exists() and (path / stored).exists() and source.samefile(path / stored)
     check_folder(folder, pdf, {"rendering": in_place})
     with crew(cores) as hands, ThreadPoolExecutor(1) as meanwhile:
-        if pdf and hands.members:  # they draw first
+        if pdf and hands.members and isinstance(document, Report):  # they draw first, and the brief is printed here
             meanwhile.submit(load_weasyprint)
         html = render_html(document, gallery := Gallery())
         files, messages, no_pdf = {f"{document.kind}.html": html.encode()}, list[str](), None

@@ -13,6 +13,7 @@ from mixreport.assess.pilot import as_pilot, readable
 from mixreport.assess.scored import apply_score
 from mixreport.core import Workers
 from mixreport.errors import InputError
+from mixreport.estimators.compiling import compile_usual
 from mixreport.findings import Finding
 from mixreport.inference.disparity import change
 from mixreport.rbridge.replay import replay
@@ -76,6 +77,7 @@ def run_report(
         for score in scores
         for subjects in (roster.strata if score.over_time else assessed_in).values()
     ]
+    compile_usual(spec.workers)
     workers = Workers(spec.workers)
     if len(jobs) > 1:  # a lone one spreads its own work
         spec = spec.model_copy(update={"workers": 1})

@@ -112,7 +112,7 @@ def _summarise(theta: Array, loglik: Array, ratios: Array, guess: Array, rounds:
     return centre, gaps @ gaps.mT
 
 
-def _integrate(data: Prepared, family: Family, peak: Array, peak_covariance: Array) -> tuple[Array, Array]:
+def integrate(data: Prepared, family: Family, peak: Array, peak_covariance: Array) -> tuple[Array, Array]:
     sizes = data.facts[:, SIZE]
     kurtosis = moment(data, 4)
     slack = np.sqrt(np.column_stack([np.ones_like(sizes), np.maximum(kurtosis - 1, 1) / 4]) / sizes[:, None])
@@ -163,7 +163,7 @@ def fit_stabilized(sample: Sample, family: Family, errors: bool = False) -> Fits
     usable = np.flatnonzero(status == 0)
     for block in blocks(len(usable), 2 * (_WIDE_DRAWS + _ADAPTED_DRAWS)):
         rows = usable[block]
-        theta[rows], covariance[rows] = _integrate(data.take(rows), family, peaks.theta[rows], peak_covariance[rows])
+        theta[rows], covariance[rows] = integrate(data.take(rows), family, peaks.theta[rows], peak_covariance[rows])
     theta[:, 1:3] *= lean[:, None]
     covariance[:, 1:3] *= lean[:, None, None]
     covariance[:, :, 1:3] *= lean[:, None, None]
