@@ -32,7 +32,8 @@ def report_seconds(checkout: Path, flags: list[str], cold: bool) -> float:
 def demo_seconds(checkout: Path) -> float:
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["git", "clone", "--quiet", checkout, f"{folder}/clone"], check=True, capture_output=True)
-        environment, started = os.environ | {"NUMBA_CACHE_DIR": f"{folder}/cache"}, time.perf_counter()
+        caches = {f"{tool}_CACHE_DIR": f"{folder}/{tool}" for tool in ("NUMBA", "PIP", "UV")}
+        environment, started = os.environ | caches, time.perf_counter()
         subprocess.run(["make", "demo"], cwd=f"{folder}/clone", env=environment, check=True, capture_output=True)
         return time.perf_counter() - started
 
