@@ -69,8 +69,8 @@ def fit(
     chosen, sample = family_named(family), check_sample(values, labels, censoring)
     if chosen.logged:
         require_positive(sample.values, chosen.label)
-    options = {"start": _start_mixture(start, chosen), "b": b, "grid": grid, "pool_labels": pool_labels or None}
-    result = fit_one(sample, method, chosen, **options)
+    first = _start_mixture(start, chosen)
+    result = fit_one(sample, method, chosen, start=first, b=b, grid=grid, pool_labels=pool_labels or None)
     if components or hasattr(values, "name"):
         name = getattr(values, "name", None)
         result = replace(

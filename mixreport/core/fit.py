@@ -23,7 +23,7 @@ _Z95 = float(ndtri(0.975))
 _SIGN_PAIRS = np.outer(EXCHANGED_SIGNS, EXCHANGED_SIGNS)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Fits:
     """One fit per data set. A failed fit is NaN throughout.
 
@@ -99,7 +99,7 @@ class Fit:
 
     @property
     def converged(self) -> bool:
-        return self.fits.status.item(0) == Status.converged
+        return not self.fits.status.item(0)
 
     @property
     def weight(self) -> float:
@@ -141,12 +141,12 @@ class Fit:
     def findings(self) -> tuple[Finding, ...]:
         if not self.converged:
             return (failure(Status(self.fits.status[0])),)
-        findings, first, second, weight = [], 0, 0, self.weight
+        findings, first, second, weight, size = [], 0, 0, self.weight, len(self.sample.values)
         if self.sample.labels is not None:
             first, second = np.bincount(self.sample.labels + 1, minlength=3)[1:].tolist()
-        rest = self.n - first - second
+        rest = size - first - second
         if (smaller := min(first + rest * (1 - weight), second + rest * weight)) < FEWEST_FOR_SPREAD:
-            findings.append(Finding.of("small_component", held=smaller, size=self.n))
+            findings.append(Finding.of("small_component", held=smaller, size=size))
         if self.fits.tuning.get("on_edge", [0])[0]:
             findings.append(Finding("grid_edge"))
         return tuple(findings)

@@ -4,11 +4,12 @@ import hashlib
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
-from numba.extending import register_jitable
+from numba.core import cgutils, event, types
+from numba.extending import intrinsic, register_jitable
 
 from mixreport.locations import CACHE, PACKAGE
 
@@ -71,3 +72,27 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compile a function that kernels call. From Python it runs as written."""
     return cast(Function, register_jitable(**HELPER_OPTIONS)(function))
+
+
+@intrinsic(prefer_literal=True)
+def _scratch(typing_context: Any, lines: Any, width: Any) -> Any:
+    """A table of a constant shape, on the stack. Nothing else can point into it, so it may live in registers."""
+    table, shape = types.Array(types.float64, 2, "C"), (lines.literal_value, width.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, whole = context.make_array(table)(context, builder), partial(context.get_constant, types.intp)
+        data = cgutils.alloca_once(builder, context.get_value_type(types.float64), size=shape[0] * shape[1])
+        context.populate_array(
+            array,
+            data=data,
+            shape=list(map(whole, shape)),
+            strides=[whole(8 * shape[1]), whole(8)],
+            itemsize=8,
+            meminfo=None,
+        )
+        return array._getvalue()
+
+    return table(lines, width), generate
+
+
+scratch: Any = _scratch

@@ -18,7 +18,7 @@ EXCHANGED_SIGNS = np.array([-1.0, 1, 1, 1, 1])  # where the weight is a logit
 _ORDER = np.array([1, 1e-9])  # how much the gaps between the means and between the SDs count
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Mixture:
     """The last axis of `vector` holds the weight of component 2, two locations and two scales.
 

@@ -15,7 +15,7 @@ UNKNOWN, CONTROL, CASE = -1, 0, 1
 _SIDE_NAMES = {"left": LEFT, "<": LEFT, "none": EXACT, "exact": EXACT, "": EXACT, "right": RIGHT, ">": RIGHT}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Sample:
     """One data set, or a row per data set, in which case NaN marks an absent value.
 
@@ -101,7 +101,6 @@ def aligned(other: Any, values: Any, what: str) -> Any:
 
 def check_sample(values: ArrayLike, labels: ArrayLike | None, censoring: ArrayLike | None) -> Sample:
     """A caller's arrays as one data set."""
-    labels, censoring = aligned(labels, values, "labels"), aligned(censoring, values, "censoring")
     numbers = as_numbers(values, "values").copy()  # the fit must not change with the caller's array
     if numbers.ndim == 2 and numbers.shape[1] == 1:
         numbers = numbers[:, 0]
@@ -112,6 +111,7 @@ def check_sample(values: ArrayLike, labels: ArrayLike | None, censoring: ArrayLi
         raise InputError(f"values has {count} missing (NaN) or infinite entries. Remove them first.")
     if labels is None and censoring is None:
         return Sample(numbers)
+    labels, censoring = aligned(labels, values, "labels"), aligned(censoring, values, "censoring")
     sides = None if censoring is None else check_sides(censoring, numbers.shape)
     return Sample(numbers, sides, None if labels is None else check_labels(labels, numbers.shape)).tidied()
 

@@ -59,7 +59,9 @@ def fast_exp(x: float) -> float:
     fraction = power - whole
     fourth = (fraction * fraction) * (fraction * fraction)
     total = _degree_seven(_EXP2, fraction) + (fourth * fourth) * (_EXP2[8] + _EXP2[9] * fraction)
-    return total * _float_from_bits((np.int64(np.int32(whole)) + 1023) << 52)  # type: ignore[call-arg]
+    # Adding 2⁵² puts a whole number into the lowest bits, from where it is shifted into the exponent.
+    biased: Any = _bits_of(whole + (2.0**52 + 1023))  # type: ignore[call-arg]
+    return total * _float_from_bits(biased << 52)
 
 
 @helper

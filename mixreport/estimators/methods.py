@@ -53,7 +53,7 @@ def refusal(method: str, family: Family, sample: Sample, options: dict[str, Any]
     if not method_named(method).fits(family):
         able = [name for name, other in METHODS.items() if other.fits(family)]
         return Finding.of("wrong_family", method=method, family=family.name, able=able)
-    for need, given in {"censoring": sample.sides, "labels": sample.labels, **options}.items():
+    for need, given in (("censoring", sample.sides), ("labels", sample.labels), *options.items()):
         if given is not None and need not in METHODS[method].takes:
             able = [name for name, other in METHODS.items() if need in other.takes]
             return Finding.of("not_taken", method=method, need=need, able=able)
@@ -63,7 +63,7 @@ def refusal(method: str, family: Family, sample: Sample, options: dict[str, Any]
 def _estimate(
     sample: Sample, method: str, family: Family, errors: bool, options: dict[str, Any], reorder: bool = True
 ) -> Fits:
-    plain = {name: value.vector if isinstance(value, Mixture) else value for name, value in options.items()}
+    plain = options | {"start": options["start"].vector} if "start" in options else options
     fits = METHODS[method].estimate(sample, family, errors, **plain)
     return fits if sample.labels is not None or not reorder else fits.swapped(fits.mixture.out_of_order())
 

@@ -20,7 +20,7 @@ _SETTLED = 1e-4
 
 
 def distance_at(b: Array, prepared: Prepared) -> Cecf:
-    return Cecf(b, stand_ins(prepared), np.empty((6, 6)), np.empty((2, 5)))
+    return Cecf(b, stand_ins(prepared))
 
 
 def fit_cecf(

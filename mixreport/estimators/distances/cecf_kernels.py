@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from mixreport.core import Array
-from mixreport.core.jit import helper, kernel
+from mixreport.core.jit import helper, kernel, scratch
 from mixreport.core.vectormath import fast_exp
 from mixreport.estimators.distances.squared import assemble, project
 from mixreport.estimators.distances.stand_ins import NODES, SERVED_LENGTH, SERVED_PRECISION, SERVES
@@ -21,12 +21,10 @@ LARGEST_B = 10.0
 
 
 class Cecf(NamedTuple):
-    """`b` and `stand_ins` have an entry per data set; `gram` and `residual` are scratch space."""
+    """`b` and `stand_ins` have an entry per data set."""
 
     b: Array
     stand_ins: Array
-    gram: Array
-    residual: Array
     exchangeable: bool = True
 
 
@@ -59,9 +57,9 @@ def _fill_gram(theta: Array, b: float, gram: Array, residual: Array) -> None:
 
 @objective(Cecf)
 def _evaluate(target: Cecf, points: Array, facts: Array, row: int, theta: Array, out: Array) -> float:
-    residual, shares = target.residual, weights(theta[0])
+    gram, residual, shares = scratch(6, 6), scratch(2, 5), weights(theta[0])
     b, few = target.b[int(facts[row, ROW])], target.stand_ins[int(facts[row, ROW])]
-    _fill_gram(theta, b, target.gram, residual)
+    _fill_gram(theta, b, gram, residual)
     distance = 0.0
     for side in range(2):
         centre, precision = theta[1 + side], 1 / (2 * b + fast_exp(2 * theta[3 + side]))
@@ -80,7 +78,7 @@ def _evaluate(target: Cecf, points: Array, facts: Array, row: int, theta: Array,
         distance += shares[side] * (residual[side, 0] - 2 * height * m0)
         for p in range(5):
             residual[side, p] -= height * orders[p]
-    assemble(target.gram, residual, theta, out)
+    assemble(gram, residual, theta, out)
     return -0.5 * distance
 
 

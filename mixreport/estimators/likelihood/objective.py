@@ -31,9 +31,9 @@ class Likelihood(NamedTuple):
 
 
 def kernel_code(family: Family) -> int:
-    if family.standard.name not in _KERNEL_CODES:
+    if (code := _KERNEL_CODES.get(family.standard.name)) is None:
         raise InputError(f"The {family.label} family cannot be fitted: no kernel knows {family.standard.name!r}.")
-    return _KERNEL_CODES[family.standard.name]
+    return code
 
 
 def likelihood_for(

@@ -15,7 +15,7 @@ import numpy as np
 from numba.extending import overload
 
 from mixreport.core import Array, Status
-from mixreport.core.jit import HELPER_OPTIONS, Function, helper, kernel
+from mixreport.core.jit import HELPER_OPTIONS, Function, helper, kernel, scratch
 from mixreport.core.mixture import EXCHANGED, EXCHANGED_SIGNS
 from mixreport.core.vectormath import fast_exp
 from mixreport.estimators.search.linear import factorise, solve
@@ -26,7 +26,7 @@ GRADIENT, METRIC = 5, 6
 # A result is five lines of curvature, a line for the value and status, and a line of theta.
 VALUE_AT, THETA_AT = 5, 6
 # Where the work array keeps the start, the winner among the bins, the latest result, and every optimum met so far.
-_START, _WINNER, _FOUND, _OPTIMA = 21, 23, 24, 31
+_START, _WINNER, _FOUND, _OPTIMA = 0, 1, 2, 9
 MOST_STEPS = 400
 # The last step is still taken, so the error left is about the square of this.
 TOLERANCE = 1e-5
@@ -123,8 +123,8 @@ def _near_any(theta: Array, optima: Array, known: int, inverse1: float, inverse2
 @helper
 def _climb(target: Any, points: Array, facts: Array, row: int, plan: Plan, known: int, work: Array) -> int:
     """The status of one climb from `work[_START]`. If it converges, its result is left in `work[_FOUND:]`."""
-    here, there, system, found = work[:7], work[7:14], work[14:20], work[_FOUND:_OPTIMA]
-    theta, trial, change, step = work[20], work[_START], work[22], system[GRADIENT]
+    here, there, system, found = scratch(7, 5), scratch(7, 5), scratch(6, 5), work[_FOUND:_OPTIMA]
+    theta, trial, change, step = scratch(1, 5)[0], work[_START], scratch(1, 5)[0], system[GRADIENT]
     least_damping = 1e-11 if plan.stiff else 1e-3
     # `resumed` is the damping to go back to when an undamped step fails.
     value, trusted, stride, damping, resumed = -math.inf, False, 0.0, 0.0 if plan.warm else 0.6, least_damping
@@ -264,7 +264,8 @@ def measure(target: Any, prepared: Prepared, theta: Array) -> tuple[Array, Array
 
 
 @helper
-def _invert_one(matrix: Array, factors: Array, out: Array) -> None:
+def _invert_one(matrix: Array, out: Array) -> None:
+    factors = scratch(5, 5)
     for first in range(5):
         for second in range(5):
             factors[first, second] = matrix[first, second]
@@ -276,13 +277,13 @@ def _invert_one(matrix: Array, factors: Array, out: Array) -> None:
 
 
 @kernel
-def _invert(matrices: Array, factors: Array, out: Array) -> None:
+def _invert(matrices: Array, out: Array) -> None:
     for row in range(len(matrices)):
-        _invert_one(matrices[row], factors, out[row])
+        _invert_one(matrices[row], out[row])
 
 
 def invert(matrices: Array) -> Array:
     """Inverses of a stack of symmetric 5 × 5 matrices; NaN where one is not positive definite."""
     out = np.empty(matrices.shape)
-    _invert(np.ascontiguousarray(matrices), np.empty((5, 5)), out)
+    _invert(np.ascontiguousarray(matrices), out)
     return out
