@@ -9,9 +9,10 @@ ROWS = 5_000_000
 COLUMNS = 100_000
 CELLS = 100_000_000
 ASSESSMENTS = 400  # markers times strata
-COMBINED = 50  # markers in a named set
-ADJUSTERS = 8
 TALLIES = 5000  # the same, in a new cohort
+COMBINED = 50  # markers in a named set, and sets
+ADJUSTERS = 8
+VISITS = 1000  # of one subject, in a trajectory
 
 
 def check_size(name: str, size: int, limit: int, what: str = "is") -> None:

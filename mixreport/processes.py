@@ -124,7 +124,7 @@ class Crew:
 
             try:
                 work(ask)
-            except (OSError, EOFError, ValueError, pickle.PickleError):
+            except Exception:
                 self.members.remove(member)
                 end(member)
 

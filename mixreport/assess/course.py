@@ -8,7 +8,7 @@ from scipy.special import logit
 from mixreport import thresholds as limit
 from mixreport.assess.guidance import printed
 from mixreport.assess.scored import Scored
-from mixreport.core import CASE, CONTROL, UNKNOWN, Array
+from mixreport.core import CASE, CONTROL, UNKNOWN, Array, Workers
 from mixreport.core.rounding import outer_span, to_digits
 from mixreport.estimators.trajectories.fits import Pair, failure_of, latent_classes
 from mixreport.estimators.trajectories.separation import at_times, series_disparity
@@ -143,7 +143,7 @@ def course_of(score: Trajectory, followed: Followed, observations: Observations,
     seen, curve, classes = _seen_near(series, members, times), [Interval()] * len(times), None
     if pair.models and seen.any():
         resampled = over_time.resample(
-            series, labels, pair, times[seen], min(spec.resamples, _MOST_RESAMPLES), spec.seed
+            series, labels, pair, times[seen], min(spec.resamples, _MOST_RESAMPLES), spec.seed, Workers(spec.workers)
         )
         own, visits = (
             at_times(pair.models, pair.weight, times),

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _Z95 = float(ndtri(0.975))
-_SIGN_PAIRS = np.outer(EXCHANGED_SIGNS, EXCHANGED_SIGNS)
 
 
 @dataclass(eq=False, slots=True)
@@ -42,13 +41,11 @@ class Fits:
         return self.status == Status.converged.value
 
     def swapped(self, where: Array) -> "Fits":
-        if not (count := np.count_nonzero(where)):
-            return self
-        covariance, every = self.covariance, bool(count == len(where))
+        covariance = self.covariance
         if covariance is not None:
-            other = covariance.take(EXCHANGED, 1).take(EXCHANGED, 2) * _SIGN_PAIRS
-            covariance = other if every else np.where(where[:, None, None], other, covariance)
-        return Fits(self.mixture.swapped(every or where), self.loglik, self.status, covariance, self.tuning)
+            other = covariance[:, EXCHANGED[:, None], EXCHANGED] * np.outer(EXCHANGED_SIGNS, EXCHANGED_SIGNS)
+            covariance = np.where(where[:, None, None], other, covariance)
+        return Fits(self.mixture.swapped(where), self.loglik, self.status, covariance, self.tuning)
 
     @staticmethod
     def joined(parts: list["Fits"]) -> "Fits":

@@ -15,7 +15,11 @@ from mixreport.core.separation import disparity, narrower_wins
 PARAMETERS = ("weight", "mean1", "mean2", "sd1", "sd2")
 EXCHANGED = np.array([0, 2, 1, 4, 3])
 EXCHANGED_SIGNS = np.array([-1.0, 1, 1, 1, 1])  # where the weight is a logit
-_ORDER = np.array([1, 1e-9])  # how much the gaps between the means and between the SDs count
+
+
+def first_is_higher(mean1: Any, mean2: Any, sd1: Any, sd2: Any) -> Any:
+    """Component 1 should have the lower mean or, where the means are equal, the smaller SD."""
+    return mean1 - mean2 + 1e-9 * (sd1 - sd2) > 0
 
 
 @dataclass(eq=False, slots=True)
@@ -109,18 +113,14 @@ class Mixture:
     def swapped(self, where: Any = True) -> "Mixture":
         other = self.vector.take(EXCHANGED, -1)
         other[..., 0] = 1 - other[..., 0]
-        return Mixture(
-            self.family, other if where is True else np.where(np.asarray(where)[..., None], other, self.vector)
-        )
+        return Mixture(self.family, np.where(np.asarray(where)[..., None], other, self.vector))
 
     def rescaled(self, shift: float, factor: float) -> "Mixture":
         """The mixture of `shift + factor × position` along the family's axis."""
         return Mixture(self.family, self.vector * (1, factor, factor, factor, factor) + (0, shift, shift, 0, 0))
 
-    def out_of_order(self) -> Array:
-        """Component 1 has the lower mean or, where the means are equal, the smaller SD."""
-        moments = self.moments
-        return (moments[..., 1::2] - moments[..., 2::2]).dot(_ORDER) > 0
+    def out_of_order(self) -> Any:
+        return first_is_higher(*np.moveaxis(self.moments[..., 1:], -1, 0))
 
     def errors_from(self, reference: "Mixture") -> dict[str, Array]:
         """The error in the weight, and in each location and scale over that reference scale."""

@@ -30,6 +30,7 @@ def bends(values: Array, knots: Sequence[float]) -> list[Array]:
     """The terms beyond the straight line."""
     if not knots:
         return []
-    *inner, before, last = (np.maximum(values - knot, 0) ** 3 / (knots[-1] - knots[0]) ** 2 for knot in knots)
+    beyond = (np.maximum(values - knot, 0) for knot in knots)
+    *inner, before, last = (each * each * each / (knots[-1] - knots[0]) ** 2 for each in beyond)
     reaches = (knots[-1] - np.array(knots[:-2])) / (knots[-1] - knots[-2])
     return [cube - reach * before + (reach - 1) * last for cube, reach in zip(inner, reaches, strict=True)]

@@ -15,10 +15,10 @@ from mixreport.estimators.distances.cecf import distance_at
 from mixreport.estimators.distances.cecf_kernels import fill_covariances, improve_b
 from mixreport.estimators.likelihood.objective import likelihood_for
 from mixreport.estimators.likelihood.stabilized import integrate
+from mixreport.estimators.methods import fit_one
 from mixreport.estimators.search.newton import NO_GUARD, Plan, search
 from mixreport.estimators.search.prepared import Prepared, prepare
 from mixreport.estimators.search.starts import first_starts
-from mixreport.estimators.weibull.hrd import fit_hrd
 from mixreport.processes import crew
 
 _SAMPLE = Sample(np.arange(1.0, 21.0) ** 2)
@@ -44,7 +44,7 @@ def _choice_of_b() -> None:
 # The longest come first.
 SHARES = (
     _searches,
-    partial(fit_hrd, _SAMPLE[None], WEIBULL),
+    partial(fit_one, _SAMPLE, "hrd", WEIBULL),
     _choice_of_b,
     _posterior,
     partial(first_starts, _SAMPLE, NORMAL),

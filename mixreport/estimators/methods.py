@@ -12,6 +12,7 @@ from mixreport.estimators.distances.cecf import fit_cecf
 from mixreport.estimators.distances.grids import fit_decf, fit_mgf
 from mixreport.estimators.likelihood.em import fit_em
 from mixreport.estimators.likelihood.stabilized import fit_stabilized
+from mixreport.estimators.search.prepared import put_in_order
 from mixreport.estimators.weibull.hrd import fit_hrd
 from mixreport.findings import Finding
 
@@ -65,7 +66,9 @@ def _estimate(
 ) -> Fits:
     plain = options | {"start": options["start"].vector} if "start" in options else options
     fits = METHODS[method].estimate(sample, family, errors, **plain)
-    return fits if sample.labels is not None or not reorder else fits.swapped(fits.mixture.out_of_order())
+    if reorder and sample.labels is None:
+        put_in_order(fits)
+    return fits
 
 
 def _given(method: str, family: Family, sample: Sample, options: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixreport.core import CASE, CONTROL, NORMAL, UNKNOWN, Array, Mixture
+from mixreport.core import CASE, CONTROL, NORMAL, UNKNOWN, Array, Mixture, Workers
 from mixreport.estimators.trajectories.fits import Pair, as_pair, best_knots, exchanged, fit_classes, fit_group, some_of
 from mixreport.estimators.trajectories.separation import at_times
 from mixreport.estimators.trajectories.series import Series, Standardised
@@ -42,7 +42,9 @@ def matched(classes: Pair, groups: Pair, times: Array) -> Pair:
     )
 
 
-def resample(series: Series, labels: Array, fitted: Pair, times: Array, count: int, seed: int) -> Resampled:
+def resample(
+    series: Series, labels: Array, fitted: Pair, times: Array, count: int, seed: int, workers: Workers
+) -> Resampled:
     """`fitted` has the groups or, unless both are known, the classes."""
     known = CASE in labels
     members = [labels == each for each in ((CONTROL, CASE) if known else np.unique(labels))]
@@ -56,9 +58,12 @@ def resample(series: Series, labels: Array, fitted: Pair, times: Array, count: i
         [fit_group(labelled.sums, 1.0 * each, starts=3).theta for each in members * known],
         fit_group(blind.sums, everyone).theta,
     )
-    rng, groups, classes = np.random.default_rng([seed, Stream.resample]), [], []
-    for _ in range(count):
-        counts = sum(rng.multinomial(each.sum(), each / each.sum()) for each in members) * everyone
+    rng = np.random.default_rng([seed, Stream.resample])
+    drawn = [
+        (sum(rng.multinomial(each.sum(), each / each.sum()) for each in members) * everyone,) for _ in range(count)
+    ]
+
+    def refit(counts: Array) -> tuple[Mixture, Mixture]:
         own = fitted
         if known:
             climbs = [
@@ -68,8 +73,9 @@ def resample(series: Series, labels: Array, fitted: Pair, times: Array, count: i
                 models=[] if any(each.status for each in climbs) else [labelled.model(each.theta) for each in climbs]
             )
         found = as_pair(blind, fit_classes(blind.sums, counts, hidden, one), counts)
-        groups.append(_at(own, times)[None])
-        classes.append(_at(matched(found, fitted, times), times)[None])
+        return _at(own, times)[None], _at(matched(found, fitted, times), times)[None]
+
+    groups, classes = zip(*workers.map(refit, drawn), strict=True)
     return Resampled(Mixture.joined(groups), Mixture.joined(classes), len(some) / series.size, len(some))
 
 

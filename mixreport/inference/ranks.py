@@ -41,7 +41,9 @@ def comparable(sample: Sample) -> list[Array]:
 
 def _placements(values: Array, others: Array) -> Array:
     """For each value, the share of the sorted `others` below it; ties count half."""
-    return (np.searchsorted(others, values, "left") + np.searchsorted(others, values, "right")) / (2 * len(others))
+    order, shares = np.argsort(values), np.empty(len(values))  # a search for values in order stays in the cache
+    shares[order] = sum(np.searchsorted(others, values[order], side) for side in ("left", "right"))
+    return shares / (2 * len(others))
 
 
 def auc(controls: Array, cases: Array, aimed: bool = False) -> tuple[Interval, str]:

@@ -15,7 +15,7 @@ from mixreport.read.observations.markers import by_column
 from mixreport.read.observations.reader import Observations
 from mixreport.results.recipes import Adjuster, Adjustment, Expected, SecondLine
 from mixreport.scores.adjusters import adjusters_from, coded_by, grid_of, outsiders
-from mixreport.scores.basis import Shape, best_shape, design_of, straight
+from mixreport.scores.basis import Shape, best_shape, by_value, design_of, straight
 from mixreport.scores.mending import positive, too_coarse
 from mixreport.scores.ratio import Ratio
 from mixreport.scores.score import Learned, Score, Unscorable, folds_of, too_few_distinct
@@ -183,6 +183,7 @@ class Adjusted(Score):
         rows, family = np.flatnonzero(usual & ~np.isnan(sample.values + coded.sum(axis=1))), spec.fixed_family
         if len(rows) < FEWEST_IN_GROUP:
             raise Unscorable(Finding.of("few_to_adjust", size=len(rows), fewest=FEWEST_IN_GROUP))
+        rows = rows[by_value(coded[rows], sample.values[rows])]  # once, for every fold and scale
         held_out, second = [], None
         if known:
             fold = folds_of(np.zeros(len(rows)), np.column_stack([sample.values, coded])[rows])

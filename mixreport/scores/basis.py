@@ -39,11 +39,19 @@ def straight(adjusters: list[Adjuster]) -> Shape:
     return Shape([[] for _ in adjusters], [])
 
 
+def by_value(coded: Array, values: Array) -> Array:
+    """The rows by value and then by covariates. Rows that are in that order already cost little."""
+    keys, rising = [*coded.T, values], np.ones(len(values) - 1, bool)
+    for steps in map(np.diff, keys):
+        rising = (steps > 0) | (rising & (steps == 0))
+    return np.arange(len(values)) if rising.all() else np.lexsort(keys)
+
+
 def best_shape(
     adjusters: list[Adjuster], coded: Array, values: Array, sides: Array | None, beside: Array | None = None
 ) -> Shape:
     """Each curve in turn, and then each crossing, by BIC. `beside` are terms that always stay."""
-    rows = np.lexsort([*coded.T, values])[:: -(-len(values) // _MOST_ROWS)]
+    rows = by_value(coded, values)[:: -(-len(values) // _MOST_ROWS)]
     coded, values, sides = coded[rows], values[rows], None if sides is None else sides[rows]
 
     def judged(shape: Shape) -> tuple[float, Shape]:
@@ -52,7 +60,7 @@ def best_shape(
         if shape != straight(adjusters) and FEWEST_IN_GROUP * design.shape[1] > len(values):
             return np.inf, shape
         return np.nan_to_num(
-            design.shape[1] * np.log(len(values)) - 2 * regress(design, values, sides).loglik, nan=np.inf
+            design.shape[1] * np.log(len(values)) - 2 * regress(design, values, sides, rough=True).loglik, nan=np.inf
         ), shape
 
     best = judged(straight(adjusters))

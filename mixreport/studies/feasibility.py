@@ -30,6 +30,8 @@ from mixreport.spec import Spec
 from mixreport.studies import checks, exports
 from mixreport.studies.provenance import Progress, heading, intake
 
+_FEW_JOBS = 2  # so few cannot keep the cores busy, unless each spreads its own work as well
+
 
 def run_report(
     observations: Observations, spec: Spec, session: RSession | None, progress: Progress
@@ -77,9 +79,10 @@ def run_report(
         for score in scores
         for subjects in (roster.strata if score.over_time else assessed_in).values()
     ]
+    progress("Preparing", 0, 1)
     compile_usual(spec.workers)
     workers = Workers(spec.workers)
-    if len(jobs) > 1:  # a lone one spreads its own work
+    if len(jobs) > _FEW_JOBS:
         spec = spec.model_copy(update={"workers": 1})
     assessed = checks.checked(workers.map(assess_one, jobs), len(jobs), spec, session, progress)
     assessments = [each.assessment for each in assessed]

@@ -4,9 +4,9 @@ import numba
 import numpy as np
 import pytest
 from scipy.special import expit
-from support import python
+from support import EXAMPLES, python
 
-from mixreport.core.vectormath import fast_exp, lesser_odds, mix
+from mixreport.core.vectormath import fast_exp, fast_log, lesser_odds, mix
 
 
 def test_the_polynomials_match_libm():
@@ -17,6 +17,27 @@ def test_the_polynomials_match_libm():
     assert total == pytest.approx(np.logaddexp(x, 0.5), abs=1e-13)
     assert first == pytest.approx(expit(x - 0.5), rel=2e-13, abs=0)
     assert second == pytest.approx(expit(0.5 - x), rel=2e-13, abs=0)
+
+
+def test_the_polynomial_log_matches_libm():
+    x = np.concatenate([np.geomspace(1e-300, 1e300, 999), np.linspace(0.5, 2, 999)])
+    log = numba.njit(lambda value: fast_log(value))
+    assert [log(value) for value in x] == pytest.approx(np.log(x), abs=2e-13, rel=1e-15)
+
+
+def test_what_is_compiled_ahead_is_all_that_a_usual_report_needs():
+    code = """
+import gc, numba, mixreport
+from mixreport.estimators.compiling import SHARES
+kernels = lambda: {(each.__name__, len(each.overloads)) for each in gc.get_objects()
+    if type(each) is numba.core.registry.CPUDispatcher and each.targetoptions.get("nogil") and each.overloads}
+for share in SHARES: share()
+ahead = kernels()
+mixreport.analyze(study=STUDY, markers="worst radius", r_check=False, resamples=50, trials=50)
+print(len(ahead) > 10, kernels() ^ ahead)
+"""
+    done = python(code.replace("STUDY", repr(str(EXAMPLES / "wisconsin.toml"))))
+    assert done.stdout == "True set()\n", done.stderr
 
 
 def test_compiles_once_into_the_users_cache_and_says_so(tmp_path):

@@ -34,6 +34,18 @@ def test_the_closed_form_is_equation_2(b, vector):
     assert constant - 2 * value[0] == pytest.approx(integral, abs=1e-10)
 
 
+@pytest.mark.parametrize("b", [1e-3, 0.03, 0.08, 0.3, 5])
+@pytest.mark.parametrize("stray", [0, 40])
+def test_stand_ins_give_the_distance_and_its_derivatives_of_all_values(b, stray):
+    values = np.append(np.random.default_rng(1).gamma(9, size=900).round(2), stray)
+    prepared, theta = prepare(Sample(values[None]), NORMAL), np.array([[0.3, -0.5, 0.9, -1.2, 0.1]])
+    few = distance_at(np.array([b]), prepared)
+    every = few._replace(stand_ins=np.zeros_like(few.stand_ins))
+    assert few.stand_ins[0, 1].sum() == pytest.approx(len(values))
+    for ours, plain in zip(measure(few, prepared, theta), measure(every, prepared, theta), strict=True):
+        assert ours == pytest.approx(plain, abs=1e-9)
+
+
 @pytest.mark.parametrize(
     ("options", "nodes", "weights"),
     [

@@ -11,6 +11,7 @@ import pytest
 from support import GROUP_FLAGS, QUICK_FLAGS, analyse, mixture, python, rscript, saved, study_frame
 
 from mixreport import fit
+from mixreport.locations import PACKAGE
 from mixreport.rbridge.check import cross_check
 from mixreport.rbridge.session import RSession
 
@@ -92,11 +93,12 @@ def test_stopping_the_command_stops_a_busy_r(r_profile, report, tmp_path, stop):
     while not (tmp_path / "busy").exists():
         assert command.poll() is None
         time.sleep(0.1)
-    (worker,) = psutil.Process(command.pid).children()
+    workers = psutil.Process(command.pid).children()
     command.send_signal(stop)
     assert "Traceback" not in command.communicate(timeout=15)[1]
     assert command.returncode != 0
-    assert gone(worker)
+    assert workers
+    assert all(map(gone, workers))
     assert not (tmp_path / "out").exists()
 
 
@@ -115,3 +117,12 @@ def test_a_workspace_and_a_profile_in_the_users_folder_are_not_loaded(tmp_path, 
     rscript('normalmixEM <- function(...) stop("mine"); save.image()')
     (tmp_path / ".Rprofile").write_text("quit(status = 1)")
     assert analyse(study_frame(), r_check=True).summary["r_check"][0] == "agree"
+
+
+def test_mixtools_without_its_plotting_packages_gives_the_very_same_fits():
+    fits = """set.seed(1); t <- runif(200); x <- rnorm(200) + 4 * (1:200 %% 2) + t
+        invisible(capture.output(f <- normalmixEM(x), g <- regmixEM(x, t), h <- normalmixEM(round(x), maxrestarts = 9)))
+        cat(sprintf("%a", unlist(lapply(list(f, g, h), `[`, c("lambda", "sigma", "loglik")))))
+        cat("", "plotly" %in% loadedNamespaces())"""
+    ours = rscript(f"source(commandArgs(TRUE)); {fits}", PACKAGE / "rbridge/mixtools.R").stdout.split()
+    assert ours == [*rscript(f"library(mixtools); {fits}").stdout.split()[:-1], "FALSE"]

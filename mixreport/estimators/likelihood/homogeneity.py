@@ -42,6 +42,6 @@ def homogeneity_test(sample: Sample, family: Family) -> tuple[Array, Array]:
             settled = Prepared(prepared.points, prepared.facts.copy())
             settled.facts[:, STATUS] = optima.status
             theta = np.ascontiguousarray(optima.theta)
-            best = np.fmax(best, em_steps(target, *settled, theta, _EM_STEPS, 0.0, 1.0, np.empty((7, 5)))[:, 0])
+            best = np.fmax(best, em_steps(target, settled, theta, _EM_STEPS, 0.0, 1.0)[:, 0])
     statistic = np.where(prepared.facts[:, STATUS] == 0, 2 * (best - baseline), np.nan)
     return statistic, np.exp(-statistic / 2)

@@ -63,7 +63,8 @@ def _add_plain_normal(points: Array, row: int, length: int, theta: Array, out: A
     wide, sign = 1 - narrow, 2.0 * narrow - 1.0
     share_w, share_n, log_w, log_n = weights(sign * theta[0])
     centre_n, centre_w = theta[1 + narrow], theta[1 + wide]
-    inverse_n, inverse_w = fast_exp(-theta[3 + narrow]), fast_exp(-theta[3 + wide])
+    inverse1, inverse2 = fast_exp(-theta[3]), fast_exp(-theta[4])
+    inverse_n, inverse_w = (inverse2, inverse1) if narrow else (inverse1, inverse2)
     base_n, base_w = log_n - theta[3 + narrow] - LOG_SQRT_2PI, log_w - theta[3 + wide] - LOG_SQRT_2PI
     values, counts, codes = points[row, VALUE], points[row, COUNT], points[row, CODE]
     odds = points[row, SCRATCH]
@@ -203,6 +204,7 @@ def _known(points: Array, row: int, length: int, size: float) -> tuple[float, fl
 
 @objective(Likelihood)
 def _evaluate(target: Likelihood, points: Array, facts: Array, row: int, theta: Array, out: Array) -> float:
+    inverse1, inverse2 = fast_exp(-theta[3]), fast_exp(-theta[4])
     for first in range(6):
         for second in range(5):
             out[first, second] = 0.0
@@ -218,8 +220,8 @@ def _evaluate(target: Likelihood, points: Array, facts: Array, row: int, theta: 
     out[GRADIENT, 0] -= known2 * share1 - known1 * share2
     out[METRIC, 0] = (size - known1 - known2) * share1 * share2
     out[0, 0] += out[METRIC, 0]
-    for side, share, known in ((0, share1, known1), (1, share2, known2)):
-        precision = fast_exp(-2 * theta[3 + side])
+    for side, share, known, inverse in ((0, share1, known1, inverse1), (1, share2, known2, inverse2)):
+        precision = inverse * inverse
         held = (size - known1 - known2) * share + known
         out[METRIC, 1 + side], out[METRIC, 3 + side] = held * precision, 2 * held
         total -= target.variance_penalty * (precision + 2 * theta[3 + side])

@@ -1,5 +1,6 @@
 """Normal errors about a linear mean, or about one of two, with censored values."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -41,16 +42,28 @@ def _log_terms(values: Array, sides: Array | None, means: Array, sd: Array | flo
     return exact if sides is None or not sides.any() else np.where(sides == 0, exact, GAUSSIAN.log_sf(sides * z))
 
 
+def _solver(design: Array, rough: bool, repeated: bool) -> Callable[[Array], Array]:
+    if rough:
+        products = design.T @ design
+        inverse = np.linalg.inv(products + np.diag(1e-11 * products.diagonal() + (products.diagonal() == 0)))
+        # The first term is the intercept. Without their mean, large values lose no digits.
+        return lambda values: inverse @ ((values - values.mean()) @ design) + values.mean() * np.eye(1, len(inverse))[0]
+    return np.linalg.pinv(design).dot if repeated else lambda values: np.linalg.lstsq(design, values)[0]
+
+
 @np.errstate(all="ignore")
-def regress(design: Array, values: Array, sides: Array | None) -> Line:
-    """Least squares or, with censoring, Tobin's model by EM."""
+def regress(design: Array, values: Array, sides: Array | None, rough: bool = False) -> Line:
+    """Least squares or, with censoring, Tobin's model by EM.
+
+    `rough` takes the normal equations: far quicker with many terms, and exact enough to compare likelihoods.
+    """
     censored, filled = np.zeros(len(values), bool) if sides is None else sides != 0, values.copy()
-    inverse, variances, means = np.linalg.pinv(design) if censored.any() else None, np.zeros(1), np.zeros(len(values))
+    solved, variances, means = _solver(design, rough, bool(censored.any())), np.zeros(1), np.zeros(len(values))
     for _ in range(_MOST_STEPS):
-        coefficients = np.linalg.lstsq(design, values)[0] if inverse is None else inverse @ filled
+        coefficients = solved(filled)
         previous, means = means, design @ coefficients
         sd = np.sqrt((((filled - means) ** 2).sum() + variances.sum()) / len(values))
-        if sides is None or inverse is None or np.abs(means - previous).max() <= 1e-9 * sd or sd == 0:
+        if sides is None or not censored.any() or np.abs(means - previous).max() <= 1e-9 * sd or sd == 0:
             break
         filled[censored], variances = beyond_limit(values[censored], sides[censored], means[censored], sd)
     return Line(coefficients, float(sd), float(_log_terms(values, sides, means, sd).sum()))

@@ -11,8 +11,9 @@ import numpy as np
 from mixreport.core import Array, Family, Fits, Mixture, Sample, Status
 from mixreport.core.adequacy import FEWEST_DISTINCT, FEWEST_VALUES, WIDEST_RANGE
 from mixreport.core.jit import helper, kernel
-from mixreport.core.mixture import EXCHANGED, EXCHANGED_SIGNS
+from mixreport.core.mixture import EXCHANGED, EXCHANGED_SIGNS, first_is_higher
 
+helper(first_is_higher)
 # MERGED counts the further distinct values that a point of a binned data set speaks for.
 VALUE, COUNT, CODE, MERGED, SCRATCH = range(5)
 # A code is side + 3 × (label + 1), where a side is AT, ABOVE or (2) below its value. So 0 is exact and unlabelled.
@@ -176,7 +177,15 @@ def exchanged(theta: Array) -> Array:
 
 @kernel
 def _restore(
-    points: Array, facts: Array, theta: Array, loglik: Array, status: Array, logged: bool, covariance: Array, out: Array
+    points: Array,
+    facts: Array,
+    theta: Array,
+    loglik: Array,
+    status: Array,
+    logged: bool,
+    covariance: Array,
+    out: Array,
+    logliks: Array,
 ) -> None:
     for row in range(len(facts)):
         centre, spread = facts[row, CENTRE], facts[row, SPREAD]
@@ -188,12 +197,12 @@ def _restore(
         for side in range(2):
             out[row, 1 + side] = centre + spread * theta[row, 1 + side]
             out[row, 3 + side] = spread * math.exp(theta[row, 3 + side])
-        out[row, 5] = loglik[row] - facts[row, EXACT_SIZE] * math.log(spread)
+        logliks[row] = loglik[row] - facts[row, EXACT_SIZE] * math.log(spread)
         for index in range(int(facts[row, LENGTH]) if logged else 0):
             if int(points[row, CODE, index]) % 3 == AT:
-                out[row, 5] -= points[row, COUNT, index] * (centre + spread * points[row, VALUE, index])
-        for place in range(6 if status[row] else 0):
-            out[row, place] = math.nan
+                logliks[row] -= points[row, COUNT, index] * (centre + spread * points[row, VALUE, index])
+        for place in range(5 if status[row] else 0):
+            out[row, place] = logliks[row] = math.nan
 
 
 def restore(
@@ -206,7 +215,47 @@ def restore(
     **tuning: Array,
 ) -> Fits:
     """Results on standardised data as fits in the data's units."""
-    out = np.empty((len(theta), 6))
+    out, logliks = np.empty((len(theta), 5)), np.empty(len(theta))
     scaled = _NO_COVARIANCES if covariance is None else covariance
-    _restore(*prepared, np.ascontiguousarray(theta), np.ascontiguousarray(loglik), status, family.logged, scaled, out)
-    return Fits(Mixture(family, out[:, :5]), out[:, 5], status, covariance, tuning)
+    _restore(
+        *prepared,
+        np.ascontiguousarray(theta),
+        np.ascontiguousarray(loglik),
+        status,
+        family.logged,
+        scaled,
+        out,
+        logliks,
+    )
+    return Fits(Mixture(family, out), logliks, status, covariance, tuning)
+
+
+@kernel
+def _order(moments: Array, vectors: Array, covariance: Array) -> None:
+    for row in range(len(vectors)):
+        if not first_is_higher(moments[row, 1], moments[row, 2], moments[row, 3], moments[row, 4]):
+            continue
+        vector = vectors[row]
+        vector[0], vector[1], vector[2], vector[3], vector[4] = (
+            1 - vector[0],
+            vector[2],
+            vector[1],
+            vector[4],
+            vector[3],
+        )
+        for first in range(5 if len(covariance) else 0):
+            for second in range(5):
+                across, down, sign = (
+                    EXCHANGED[first],
+                    EXCHANGED[second],
+                    EXCHANGED_SIGNS[first] * EXCHANGED_SIGNS[second],
+                )
+                if 5 * first + second < 5 * across + down:
+                    held = covariance[row, first, second]
+                    covariance[row, first, second] = sign * covariance[row, across, down]
+                    covariance[row, across, down] = sign * held
+
+
+def put_in_order(fits: Fits) -> None:
+    """Exchange the components, in place, where they are out of order."""
+    _order(fits.mixture.moments, fits.mixture.vector, _NO_COVARIANCES if fits.covariance is None else fits.covariance)

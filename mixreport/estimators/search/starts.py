@@ -7,9 +7,10 @@ import numpy as np
 
 from mixreport.core import Array, Family, Mixture, Sample
 from mixreport.core.families import Standard
-from mixreport.core.jit import helper, kernel
+from mixreport.core.jit import helper, kernel, scratch
 from mixreport.estimators.search.prepared import COUNT, LENGTH, SIZE, STATUS, VALUE, Prepared, prepare, restore
 
+_MOST_KNOTS = 40
 _MODE_EVIDENCE = 6.0  # in log-likelihood
 
 
@@ -26,6 +27,7 @@ class Windows(NamedTuple):
 
 def windows(*spans: tuple[float, float], mode: bool = False) -> Windows:
     knots = np.unique([0.0, 1.0, *np.ravel(spans)])
+    assert len(knots) <= _MOST_KNOTS
     return Windows(knots, np.searchsorted(knots, spans), mode)
 
 
@@ -43,7 +45,8 @@ SECOND = windows(
 
 
 @kernel
-def _window_starts(points: Array, facts: Array, knots: Array, ends: Array, sums: Array, out: Array) -> None:
+def _window_starts(points: Array, facts: Array, knots: Array, ends: Array, out: Array) -> None:
+    sums, last = scratch(_MOST_KNOTS, 2), len(knots) - 1
     for row in range(len(facts)):
         if facts[row, STATUS] != 0:
             continue
@@ -69,7 +72,7 @@ def _window_starts(points: Array, facts: Array, knots: Array, ends: Array, sums:
                 # A window of ranks understates its group's spread, and a window of ties has none.
                 widened = variance * (2.0 if side else 1.0) if variance > 1e-14 else 0.05
                 out[row, start, 3 + side] = 0.5 * math.log(widened)
-                share, total, squares = 1 - share, sums[-1, 0] - total, sums[-1, 1] - squares
+                share, total, squares = 1 - share, sums[last, 0] - total, sums[last, 1] - squares
         if out.shape[1] > len(ends):
             _mode_start(points[row, VALUE], length, out[row, len(ends)])
 
@@ -96,7 +99,7 @@ def _mode_start(values: Array, length: int, out: Array) -> None:
 def window_starts(prepared: Prepared, chosen: Windows, standard: Standard) -> Array:
     """Search coordinates, rows × starts × 5. A start that does not apply is NaN."""
     starts = np.zeros((len(prepared.facts), len(chosen.ends) + chosen.mode, 5))
-    _window_starts(*prepared, chosen.knots, chosen.ends, np.empty((len(chosen.knots), 2)), starts)
+    _window_starts(*prepared, chosen.knots, chosen.ends, starts)
     if standard.mean:
         starts[..., 3:] -= math.log(standard.sd)
         starts[..., 1:3] -= standard.mean * np.exp(starts[..., 3:])

@@ -1,5 +1,6 @@
 """A table's columns as numbers or as levels."""
 
+import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,7 +39,7 @@ def level_key(text: str) -> str:
 
 def id_key(text: str) -> str:
     """IDs keep their zeros and decimals: 1.1 and 1.10 may be two people."""
-    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text.casefold()
+    return whole[1] if not text.isalnum() and (whole := _WHOLE.fullmatch(text)) else text.casefold()
 
 
 @dataclass(frozen=True, eq=False)
@@ -243,24 +244,31 @@ class Column:
         return numbers
 
     @cached_property
+    def _distinct_ids(self) -> tuple[Array, list[str]]:
+        """Each row's place among the IDs. The last of those is "", for a row that the table lacks."""
+        index, words, numbers = texts(self.source.table, self.position)
+        pairs = zip(words, numbers.tolist(), strict=True)
+        shown = (word or ("" if math.isnan(number) else spell(number)) for word, number in pairs)
+        return self._aligned(index, -1), ["" if word.casefold() in BLANK_WORDS else word for word in shown] + [""]
+
+    @cached_property
     def ids(self) -> Array:
         """Each row's ID as text, or "" where it has none."""
-        index, words, numbers = texts(self.source.table, self.position)
-        shown = [
-            word or ("" if np.isnan(number) else spell(number)) for word, number in zip(words, numbers, strict=True)
-        ]
-        return np.array(["" if word.casefold() in BLANK_WORDS else word for word in shown] + [""], object)[
-            self._aligned(index, -1)
-        ]
+        places, ids = self._distinct_ids
+        return np.array(ids, object)[places]
 
     @cached_property
     def id_keys(self) -> Array:
-        return np.array([id_key(text) for text in self.ids], object)
+        places, ids = self._distinct_ids
+        return np.array(list(map(id_key, ids)), object)[places]
 
     @cached_property
     def subjects(self) -> Array:
-        """A number for each distinct ID; −1 where there is none."""
-        return pd.factorize(np.where(self.id_keys == "", np.array(None), self.id_keys))[0]
+        """A number for each distinct ID, in the order that they first come; −1 where there is none."""
+        places, ids = self._distinct_ids
+        codes = pd.factorize(np.array([id_key(each) or None for each in ids], object))[0][places]
+        codes[codes >= 0] = pd.factorize(codes[codes >= 0])[0]
+        return codes
 
     @cached_property
     def levels(self) -> Levels:

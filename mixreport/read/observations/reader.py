@@ -110,7 +110,17 @@ def _covariate(column: Column, cohort: Cohort, rows: Array, factor: bool) -> Cov
     return Covariate(column, places[levels.index], [*compress(levels.names, ~rare), *["other"] * bool(rare.any())])
 
 
+def _check_visits(cohort: Cohort) -> None:
+    if (most := np.bincount(cohort.subjects[cohort.pooled.rows]).max(initial=0)) > limits.VISITS:
+        raise InputError(
+            f"A subject has {most:,} visits, over the limit of {limits.VISITS:,} for --trajectory. Check --id, or "
+            "average the values by day or week first."
+        )
+
+
 def _check_report(dataset: Dataset, columns: list[Column], strata: int, spec: Spec) -> None:
+    if len(spec.combine) > limits.COMBINED:
+        raise InputError(f"--combine takes at most {limits.COMBINED} sets.")
     scores = (len(columns) + len(spec.ratio)) * (1 + bool(spec.adjust) + spec.trajectory)
     if (count := scores * strata) > limits.ASSESSMENTS:
         raise InputError(
@@ -203,6 +213,8 @@ def read_observations(inputs: Inputs, spec: Reading, needed: Needed | None = Non
         named = dict(zip(distinct(column.name for column in columns), columns, strict=True))
     if isinstance(spec, Spec):
         _check_report(dataset, columns, len(cohort.strata), spec)
+    if isinstance(spec, Spec) and spec.trajectory:
+        _check_visits(cohort)
     if cohort.groups is None and not spec.markers and not needed:
         markers.refuse_group_columns(dataset, columns)
     units.check_units(dataset.data, cohort, columns)

@@ -209,4 +209,4 @@ def texts(table: Table, column: int) -> tuple[Array, list[str], Array]:
         return index, words, np.full(len(words), np.nan)
     by_number, numbers = pd.factorize(stored, use_na_sentinel=False)
     joint, pairs = pd.factorize(index.astype(np.int64) * len(numbers) + by_number)
-    return joint, [words[pair // len(numbers)] for pair in pairs], numbers[pairs % len(numbers)]
+    return joint, [words[place] for place in (pairs // len(numbers)).tolist()], numbers[pairs % len(numbers)]
