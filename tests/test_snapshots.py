@@ -19,7 +19,8 @@ def test_a_study_gives_its_snapshot(tmp_path, name):
     snapshots.write(name, tmp_path)
     kept = snapshots.FOLDER / name
     for table in ("summary.csv", "estimates.csv"):
-        pd.testing.assert_frame_equal(pd.read_csv(tmp_path / table), pd.read_csv(kept / table), rtol=1e-5)
+        # CECF stops once b moves by under 1e-4, so rounding can shift its estimates by a part of that.
+        pd.testing.assert_frame_equal(pd.read_csv(tmp_path / table), pd.read_csv(kept / table), rtol=1e-4)
     assert (tmp_path / "page.txt").read_text() == (kept / "page.txt").read_text()
     new, old = (flattened(json.loads((folder / "results.json").read_text())) for folder in (tmp_path, kept))
     # Curves are stored to four digits, the last of which can differ between processors.

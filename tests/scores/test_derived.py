@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 from scipy.stats import norm
-from support import analyse, frame_of, r_numbers, saved
+from support import QUICK, analyse, frame_of, r_numbers, saved
 
 import mixreport
 from mixreport import InputError
@@ -318,3 +318,12 @@ def test_groups_of_wholly_different_ages_are_never_feasible_once_adjusted():
     age = rng.uniform(25, 50, 400) + 35 * cases
     row = analyse(frame_of(np.exp(0.04 * age) + rng.normal(size=400), cases, age=age), adjust="age").summary.iloc[1]
     assert (row.verdict != "feasible", row.for_one_person) == (True, "no")
+
+
+def test_a_large_unlabelled_study_finds_the_lower_of_two_lines():
+    rng = np.random.default_rng(0)
+    age, cases = rng.uniform(20, 80, 40_000).round(1), rng.random(40_000) < 0.25
+    frame = pd.DataFrame({"age": age, "tau": rng.normal(10 + 0.1 * age + 3 * cases)})
+    score = mixreport.analyze(frame, adjust="age", transform="none", **QUICK).results.assessments[-1].about.score
+    assert score["adjustment"]["coefficients"] == pytest.approx([15, 0.1], rel=0.02)
+    assert (score["adjustment"]["sd"], score["second"]["weight"]) == pytest.approx((1, 0.25), abs=0.02)

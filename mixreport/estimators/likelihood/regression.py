@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit, logit
 
 from mixreport.core import Array
 from mixreport.core.adequacy import FEWEST_FOR_SPREAD, SPIKE_RATIO
@@ -42,6 +43,11 @@ def _log_terms(values: Array, sides: Array | None, means: Array, sd: Array | flo
     return exact if sides is None or not sides.any() else np.where(sides == 0, exact, GAUSSIAN.log_sf(sides * z))
 
 
+def chance_of_second(lines: TwoLines, design: Array, values: Array, sides: Array | None) -> Array:
+    first, second = _log_terms(values, sides, lines.coefficients @ design.T, lines.sds[:, None])
+    return expit(second - first + logit(lines.weight))
+
+
 def _solver(design: Array, rough: bool, repeated: bool) -> Callable[[Array], Array]:
     if rough:
         products = design.T @ design
@@ -70,11 +76,16 @@ def regress(design: Array, values: Array, sides: Array | None, rough: bool = Fal
 
 
 @np.errstate(all="ignore")
-def regress_mixture(design: Array, values: Array, sides: Array | None, second: Array) -> TwoLines | None:
-    """EM from each value's chance of the `second` line. None if a line shrinks onto a few values, or never settles."""
+def regress_mixture(
+    design: Array, values: Array, sides: Array | None, second: Array, steps: int = 0
+) -> TwoLines | None:
+    """EM from each value's chance of the `second` line, until it settles or for so many `steps`.
+
+    None if a line shrinks onto a few values, or never settles.
+    """
     shares, filled, variances = np.array([1 - second, second]), np.tile(values, (2, 1)), np.zeros((2, len(values)))
     censored, loglik = np.flatnonzero(np.zeros(1) if sides is None else sides), -np.inf
-    for _ in range(_MOST_MIXTURE_STEPS):
+    for step in range(1, _MOST_MIXTURE_STEPS + 1):
         held, weighted = shares.sum(axis=1), shares[:, None] * design.T
         if not held.min() >= FEWEST_FOR_SPREAD + design.shape[1]:
             return None
@@ -86,7 +97,7 @@ def regress_mixture(design: Array, values: Array, sides: Array | None, second: A
         terms = _log_terms(values, sides, means, sds[:, None]) + np.log(held / len(values))[:, None]
         totals = np.logaddexp(*terms)
         shares, previous, loglik = np.exp(terms - totals), loglik, float(totals.sum())
-        if abs(loglik - previous) < 1e-11 * len(values):
+        if abs(loglik - previous) < 1e-11 * len(values) or step == steps:
             order = np.argsort(means.mean(axis=1))
             return TwoLines(float(held[order[1]] / len(values)), coefficients[order], sds[order], loglik)
         if sides is not None:
