@@ -1,12 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup tools demo test lint system
+.PHONY: setup tools demo demo-visits demo-hd demo-survey test lint system
 
+# The first report compiles the fitting code. The others then run side by side, if make can keep their output apart.
 demo: setup
 	$(BIN)/mixreport report --study examples/wisconsin.toml -o out/wisconsin
-	$(BIN)/mixreport report --study examples/synthetic_hd.toml -o out/synthetic_hd
+	@$(MAKE) --no-print-directory $(if $(filter output-sync,$(.FEATURES)),-j3 -O) demo-visits demo-hd demo-survey
+
+demo-visits:
 	$(BIN)/mixreport report --study examples/synthetic_visits.toml -o out/synthetic_visits
+
+demo-hd:
+	$(BIN)/mixreport report --study examples/synthetic_hd.toml -o out/synthetic_hd
+
+demo-survey:
 	$(BIN)/mixreport report --study examples/synthetic_pilot.toml -o out/synthetic_pilot
 	$(BIN)/mixreport apply out/synthetic_pilot examples/synthetic_survey.csv --by 'age=1-9,10-19,20-39,40+' \
 		--weights weight --clusters village --design-strata region -o out/synthetic_survey

@@ -307,7 +307,7 @@ def answers() -> None:
         "trajectory": (visits, {"id": "id", "time": "t", "trajectory": True}),
         "long table": (long, {"id": "id", "analyte": "test", "value": "value"}),
     }
-    for rows in (600, 30_000, 300_000):
+    for rows in (600, 300_000, 3_000_000):
         path = as_csv(study_table(rows, 1))
         show(f"apply, {rows:,} rows", command("apply", FOLDER / "pilot", path, "--no-pdf", out="applied"))
         print(f"  in Python: {seconds(partial(mixreport.apply, pilot, path), 1):.2f} s")

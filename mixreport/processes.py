@@ -131,7 +131,7 @@ class Crew:
         foremen = ThreadPoolExecutor(MOST_PROCESSES)
         try:
             first = waiting.popleft() if len(tasks) > few else None
-            delegated = foremen.map(delegate, list(self.members))
+            delegated = foremen.map(delegate, self.members[: (self.cores or MOST_PROCESSES) - 1])
             if first is not None:
                 results[0] = function(*first[1])
                 work(lambda task: function(*task))
@@ -155,6 +155,7 @@ _AT_WORK = ContextVar[Crew | None]("crew", default=None)
 def crew(cores: int | None = None) -> Iterator[Crew]:
     """The crew of an enclosing block, or else a new one that ends with this block."""
     if (standing := _AT_WORK.get()) is not None:
+        standing.cores = cores or standing.cores
         yield standing
         return
     token = _AT_WORK.set(hired := Crew(cores))

@@ -30,7 +30,7 @@ def _run(name: str, *arguments: Any, out: Path | None, no_pdf: bool, **settings:
     from mixreport.processes import crew
     from mixreport.report.warm_up import warm_up
 
-    with crew(settings.get("workers")) as hands:
+    with crew(1 if settings.get("workers") == "1" else None) as hands:
         if out is not None:
             hands.prepare(warm_up, not no_pdf)  # first, to load while this process does
         from mixreport import api
@@ -46,7 +46,6 @@ def _run(name: str, *arguments: Any, out: Path | None, no_pdf: bool, **settings:
         with terminal.working() as progress:
             outcome = getattr(api, name)(*arguments, progress=progress, **settings)
             progress("Writing", 0, 1)
-            hands.cores = outcome.workers  # a study file may set them
             written = [] if out is None else outcome.save(out, pdf=not no_pdf)
     terminal.show(outcome, written)
 

@@ -17,10 +17,9 @@ from mixreport.results.recipes import Adjuster, Adjustment, Expected, SecondLine
 from mixreport.scores.adjusters import adjusters_from, coded_by, grid_of, outsiders
 from mixreport.scores.basis import Shape, best_shape, by_value, design_of, straight
 from mixreport.scores.mending import positive, too_coarse
-from mixreport.scores.ratio import Ratio
-from mixreport.scores.score import Learned, Score, Unscorable, folds_of, too_few_distinct
+from mixreport.scores.on_a_base import OnABase, bases_in
+from mixreport.scores.score import Learned, Unscorable, folds_of, too_few_distinct
 from mixreport.scores.subjects import Subjects
-from mixreport.scores.visit import Visit
 from mixreport.spec import Spec
 from mixreport.thresholds import BETTER_BIC
 
@@ -131,14 +130,12 @@ def tabulated(adjustment: Adjustment, adjusters: list[Adjuster]) -> list[Expecte
     ]
 
 
-class Adjusted(Score):
+class Adjusted(OnABase):
     """Each control has the value that the `folds`' adjustment without them gives. `base_unit` is the marker's own."""
 
     derived: ClassVar[bool] = True
     signed: ClassVar[bool] = True
     kind: Literal["adjusted"] = "adjusted"
-    base: Ratio | Visit
-    adjusters: list[Adjuster]
     adjustment: Adjustment | None = None
     second: SecondLine | None = None
     expected: list[Expected] = []
@@ -148,22 +145,12 @@ class Adjusted(Score):
     @classmethod
     def asked_for(cls, observations: Observations, spec: Spec) -> list[Self]:
         adjusters = [Adjuster(name=name) for name in observations.adjusters]
-        bases: list[Ratio | Visit] = (
-            [*Visit.asked_for(observations, spec), *Ratio.asked_for(observations, spec)] if adjusters else []
-        )
+        bases = bases_in(observations, spec) if adjusters else []
         return [cls(base=base, adjusters=adjusters) for base in bases if base.name not in observations.adjusters]
 
     @property
     def name(self) -> str:
         return f"{self.base.name} adjusted"
-
-    @property
-    def markers(self) -> list[str]:
-        return self.base.markers
-
-    @property
-    def covariates(self) -> list[Adjuster]:
-        return self.adjusters
 
     def label(self, names: Mapping[str, str]) -> str:
         return f"{self.base.label(names)}, adjusted for {' and '.join(each.name for each in self.adjusters)}"
@@ -172,8 +159,7 @@ class Adjusted(Score):
         return "SD"
 
     def inputs(self, observations: Observations, subjects: Subjects) -> tuple[Sample, Array]:
-        base = self.base.as_input if isinstance(self.base, Visit) else self.base.of
-        return base(observations, subjects), coded_by(self.adjusters, observations, subjects)
+        return self.base_values(observations, subjects), coded_by(self.adjusters, observations, subjects)
 
     def of(self, observations: Observations, subjects: Subjects) -> Sample:
         assert self.adjustment is not None

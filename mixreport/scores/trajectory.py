@@ -21,10 +21,9 @@ from mixreport.results.course import Curves
 from mixreport.results.recipes import Adjuster
 from mixreport.scores.adjusted import fit_adjustment, floors_for, on_scale, residuals, stretch_of
 from mixreport.scores.adjusters import adjusters_from, coded_by, outsiders
-from mixreport.scores.ratio import Ratio
-from mixreport.scores.score import Followed, Learned, Score, Unscorable, folds_of
+from mixreport.scores.on_a_base import OnABase, bases_in
+from mixreport.scores.score import Followed, Learned, Unscorable, folds_of
 from mixreport.scores.subjects import Subjects
-from mixreport.scores.visit import Visit
 from mixreport.spec import Spec
 from mixreport.thresholds import BETTER_BIC, CROSS_FIT_ERROR, FEWEST_NAMED, FOLLOW_UP_AUC, OTHER_FOLLOW_UP
 
@@ -169,7 +168,7 @@ def _follow_up(series: Series, labels: Array) -> list[Finding]:
     return sorted(found, key=lambda each: -each.values["auc"])[:1]
 
 
-class Trajectory(Score):
+class Trajectory(OnABase):
     """Only visits within the `span` count. `visits` has the least and the most that a group has there on average.
 
     If `dated`, time is in years since each subject's first visit.
@@ -180,9 +179,7 @@ class Trajectory(Score):
     signed: ClassVar[bool] = True
     over_time: ClassVar[bool] = True
     kind: Literal["trajectory"] = "trajectory"
-    base: Ratio | Visit
     dated: bool
-    adjusters: list[Adjuster] = []
     span: tuple[float, float] = (0, 0)
     visits: tuple[float, float] = (0, 0)
     curves: Curves = Curves()
@@ -192,21 +189,14 @@ class Trajectory(Score):
     def asked_for(cls, observations: Observations, spec: Spec) -> list[Self]:
         if not spec.trajectory or (times := observations.cohort.times) is None or not len(observations.cohort.elapsed):
             return []
-        bases: list[Ratio | Visit] = [*Visit.asked_for(observations, spec), *Ratio.asked_for(observations, spec)]
         adjusters = [Adjuster(name=name) for name in observations.adjusters]
-        return [cls(base=base, dated=times.unit == "days", adjusters=adjusters) for base in bases]
+        return [
+            cls(base=base, dated=times.unit == "days", adjusters=adjusters) for base in bases_in(observations, spec)
+        ]
 
     @property
     def name(self) -> str:
         return f"{self.base.name} trajectory"
-
-    @property
-    def markers(self) -> list[str]:
-        return self.base.markers
-
-    @property
-    def covariates(self) -> list[Adjuster]:
-        return self.adjusters
 
     def label(self, names: Mapping[str, str]) -> str:
         return f"{self.base.label(names)} over time" + ", adjusted" * bool(self.adjusters)
@@ -218,7 +208,7 @@ class Trajectory(Score):
         cohort, each = observations.cohort, subjects.each_visit()
         if cohort.times is None or (cohort.times.unit == "days") != self.dated:
             raise Unscorable(Finding.of("other_times", dated=self.dated))
-        sample = (self.base.as_input if isinstance(self.base, Visit) else self.base.of)(observations, each)
+        sample = self.base_values(observations, each)
         times, coded = cohort.elapsed[each.rows], coded_by(self.adjusters, observations, each)
         owners = pd.Index(cohort.subjects[subjects.rows]).get_indexer(cohort.subjects[each.rows])
         kept = ~np.isnan(sample.values + times + coded.sum(axis=1)) & (owners >= 0)

@@ -53,3 +53,15 @@ def test_a_script_without_a_guard_runs_once_and_its_folder_is_not_imported(tmp_p
     )
     assert (done.stdout, done.stderr) == ("once\nTrue\n", "")
     assert not (tmp_path / "imported").exists()
+
+
+@pytest.mark.parametrize(("workers", "status"), [("1", 0), ("2", 0), ("0", 2), ("many", 2)])
+def test_the_command_takes_any_count_of_workers(cli, tmp_path, workers, status):
+    assert cli("simulate", "--di", 0.7, "--trials", 50, "--no-pdf", "--workers", workers, "-o", tmp_path)[0] == status
+
+
+def test_an_inner_block_can_leave_a_standing_process_idle():
+    with crew() as hands:
+        hands.prepare(time.sleep, 0)
+        with crew(1):
+            assert hands.map(os.getpid, [()]) == [os.getpid()]
