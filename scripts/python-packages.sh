@@ -16,15 +16,15 @@ case "$(cat .venv/state 2>/dev/null)" in "$state all" | "$state ${1:-}") exit 0 
 echo "Installing Python packages into .venv, at the versions of requirements.lock"
 "$PYTHON" -m venv .venv
 pip=".venv/bin/python -m pip"
-install="$pip install --quiet --no-compile"
-# uv is three times as quick, but knows nothing of a mirror that pip was told to use.
-if ! $pip config list | grep -Eq '\.(index-url|no-index|proxy)=' && $install uv==0.14.0; then
-    install=".venv/bin/uv pip install --quiet --system-certs --python .venv/bin/python"
-fi
+by_pip() { $pip install --quiet --no-compile "$@"; }
+# uv is three times as quick, but knows nothing of pip's settings: a mirror or a proxy rules it out.
+$pip config list | grep -Eq '\.(index-url|no-index|proxy)=' && uv=false || uv=.venv/bin/uv
+[ "$uv" = false ] || by_pip uv==0.14.0 || uv=false
+install() { $uv pip install --quiet --system-certs --python .venv/bin/python "$@" || by_pip "$@"; }
 if [ "${1:-}" = all ]; then
     grep -v "$skipped" requirements.lock > .venv/requirements.txt
-    $install --no-deps -r .venv/requirements.txt
+    install --no-deps -r .venv/requirements.txt
 fi
-$install -c requirements.lock --editable ".$extra"
+install -c requirements.lock --editable ".$extra"
 .venv/bin/python -m compileall -qq -j 0 -x /tests/ mixreport .venv/lib || true # on all cores; a stray file need not compile
 echo "$state ${1:-}" > .venv/state

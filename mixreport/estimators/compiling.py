@@ -17,18 +17,17 @@ from mixreport.estimators.likelihood.objective import likelihood_for
 from mixreport.estimators.likelihood.stabilized import integrate
 from mixreport.estimators.methods import fit_one
 from mixreport.estimators.search.newton import NO_GUARD, Plan, search
-from mixreport.estimators.search.prepared import Prepared, prepare
+from mixreport.estimators.search.prepared import NO_DATA, prepare
 from mixreport.estimators.search.starts import first_starts
 from mixreport.processes import crew
 
 _SAMPLE = Sample(np.arange(1.0, 21.0) ** 2)
-_NO_DATA = Prepared(np.zeros((0, 5, 0)), np.zeros((0, 8)))
 
 
 def _searches() -> None:
     # One process takes both, as two that add to one kernel's cache at once can mix up its entries.
-    for target in (likelihood_for(_SAMPLE, NORMAL), distance_at(np.zeros(0), _NO_DATA)):
-        search(target, _NO_DATA, np.zeros((0, 1, 5)), Plan(NO_GUARD))
+    for target in (likelihood_for(_SAMPLE, NORMAL), distance_at(np.zeros(0), NO_DATA)):
+        search(target, NO_DATA, np.zeros((0, 1, 5)), Plan(NO_GUARD))
 
 
 def _posterior() -> None:
@@ -37,8 +36,8 @@ def _posterior() -> None:
 
 def _choice_of_b() -> None:
     theta, b, work = np.zeros((0, 5)), np.zeros(0), np.zeros((6, 6, 6))
-    improve_b(theta, _NO_DATA.facts, False, b, work)
-    fill_covariances(theta, _NO_DATA.facts, b, work, np.zeros((0, 5, 5)))
+    improve_b(theta, NO_DATA.facts, False, b, work)
+    fill_covariances(theta, NO_DATA.facts, b, work, np.zeros((0, 5, 5)))
 
 
 # The longest come first.

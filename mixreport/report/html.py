@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import pickle
 import re
 from contextlib import suppress
 from functools import cache
@@ -38,7 +39,7 @@ class _Compiled(jinja2.FileSystemBytecodeCache):
             super().dump_bytecode(bucket)
 
     def load_bytecode(self, bucket: Any) -> None:
-        with suppress(OSError):
+        with suppress(OSError, EOFError, ValueError, pickle.UnpicklingError):  # it is then compiled and kept again
             super().load_bytecode(bucket)
 
 

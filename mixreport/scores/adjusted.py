@@ -8,7 +8,7 @@ import numpy as np
 from mixreport.core import CONTROL, NORMAL, Array, Sample
 from mixreport.core.adequacy import FEWEST_IN_GROUP
 from mixreport.core.rounding import to_digits
-from mixreport.estimators.likelihood.regression import TwoLines, chance_of_second, regress, regress_mixture
+from mixreport.estimators.likelihood.regression import TwoLines, regress, regress_mixture
 from mixreport.estimators.methods import fit_one
 from mixreport.findings import Finding
 from mixreport.read.observations.markers import by_column
@@ -24,7 +24,6 @@ from mixreport.spec import Spec
 from mixreport.thresholds import BETTER_BIC
 
 _LOGS_LEAD = 4  # in BIC; less than elsewhere, as the adjusted values cannot be logged afterwards
-_MOST_SEARCHED, _LAST_STEPS = 10_000, 15
 
 
 def on_scale(values: Array, floor: float | None) -> Array:
@@ -75,16 +74,7 @@ def fit_adjustment(adjusters: list[Adjuster], sample: Sample, coded: Array, fami
 
 
 def _two_lines(design: Array, values: Array, sides: Array | None) -> TwoLines | None:
-    """EM starts from blind fits of the residuals, and of the values, in case the share of cases follows a covariate.
-
-    It can take thousands of steps, so a large study takes those on an even part, and only the last few on everyone.
-    """
-    if len(values) > _MOST_SEARCHED:
-        part = np.argsort(values, kind="stable")[:: -(-len(values) // _MOST_SEARCHED)]
-        rough = _two_lines(design[part], values[part], None if sides is None else sides[part])
-        return rough and regress_mixture(
-            design, values, sides, chance_of_second(rough, design, values, sides), _LAST_STEPS
-        )
+    """EM starts from blind fits of the residuals, and of the values, in case the share of cases follows a covariate."""
     found = []
     for start in (values - design @ regress(design, values, sides).coefficients, values):
         blind = fit_one(Sample(start, sides).tidied(), "em", NORMAL)

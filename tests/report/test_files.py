@@ -3,6 +3,7 @@ import csv
 import os
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -272,3 +273,29 @@ def test_error_cells_and_formulas_without_values_are_counted_on_page_1(tmp_path)
         frame.to_excel(book, sheet_name="Data", index=False)
     first_page = analyse(tmp_path / "book.xlsx").html().split("Who was analysed")[0]
     assert "5 error cells, such as #DIV/0! and 7 formulas without values" in first_page
+
+
+def test_a_plot_goes_on_axes_that_have_ticks_of_their_own():
+    from matplotlib.figure import Figure
+
+    axes = Figure().add_subplot(xticks=[8, 12])
+    assert len(mixreport.fit(study_frame().tau).plot(axes).get_xticks()) > 2
+
+
+def test_threads_that_draw_at_once_get_the_same_page_and_leave_matplotlib_as_it_was():
+    import matplotlib
+
+    analysis, before = analyse(study_frame()), matplotlib.rcParams["font.size"]
+    with ThreadPoolExecutor(4) as threads:
+        assert len(set(threads.map(lambda _: analysis.html(), range(4)))) == 1
+    assert matplotlib.rcParams["font.size"] == before
+
+
+def test_a_damaged_template_cache_is_made_again(tmp_path):
+    code = "from mixreport.report.html import environment; print(environment().get_template('brief.html').name)"
+    settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    python(code, env=settings)
+    (kept,) = tmp_path.glob("templates-*/*")
+    kept.write_bytes(kept.read_bytes()[:20])
+    assert python(code, env=settings).stdout == "brief.html\n"
+    assert kept.stat().st_size > 20

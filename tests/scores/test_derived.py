@@ -14,6 +14,7 @@ from support import QUICK, analyse, frame_of, r_numbers, saved
 
 import mixreport
 from mixreport import InputError
+from mixreport.estimators.likelihood import regression
 
 
 def panel(size=400, seed=0, share=0.5, noise=3):
@@ -327,3 +328,14 @@ def test_a_large_unlabelled_study_finds_the_lower_of_two_lines():
     score = mixreport.analyze(frame, adjust="age", transform="none", **QUICK).results.assessments[-1].about.score
     assert score["adjustment"]["coefficients"] == pytest.approx([15, 0.1], rel=0.02)
     assert (score["adjustment"]["sd"], score["second"]["weight"]) == pytest.approx((1, 0.25), abs=0.02)
+
+
+def test_a_large_unlabelled_study_finds_a_rare_line_as_plain_em_does(monkeypatch):
+    rng = np.random.default_rng(1)
+    age, cases = rng.uniform(-30, 30, 30_000), rng.random(30_000) < 0.004
+    values, design = rng.normal(0.1 * age + 4 * cases), np.column_stack([np.ones(len(age)), age])
+    leaping = regression.regress_mixture(design, values, None, 0.02 + 0.5 * (values - 0.1 * age > 2))
+    monkeypatch.setattr(regression, "_LEAPS_FROM", np.inf)
+    plain = regression.regress_mixture(design, values, None, 0.02 + 0.5 * (values - 0.1 * age > 2))
+    assert (leaping.weight, leaping.loglik) == pytest.approx((plain.weight, plain.loglik), abs=1e-4)
+    assert leaping.coefficients[:, 0] == pytest.approx([0, 4], abs=0.3)

@@ -13,7 +13,7 @@ from mixreport.core.vectormath import fast_exp, fast_log
 # The weight is Beta(2.5, 2.5). The gap and the log SD ratio are Student t with 2 degrees of freedom and these scales.
 GAP_PRIOR, RATIO_PRIOR = 0.8, 0.8
 WIDE_WEIGHT_SCALE = 0.6
-TAIL_DEGREES = 6
+TAIL_DEGREES = 6  # the density's power and constant are written out for this
 # A draw's SD counts as at least this share of the narrower SD guessed so far, or rare spikes would rule the loss.
 _NARROWEST = 0.25
 

@@ -1,16 +1,18 @@
 """Normal errors about a linear mean, or about one of two, with censored values."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import log_expit
 
 from mixreport.core import Array
 from mixreport.core.adequacy import FEWEST_FOR_SPREAD, SPIKE_RATIO
 from mixreport.core.families import GAUSSIAN
 
 _MOST_STEPS, _MOST_MIXTURE_STEPS = 500, 2000
+# EM can creep for thousands of steps. On many values that takes minutes, so it leaps ahead once its course is set.
+_LEAPS_FROM, _PLAIN_STEPS = 5000, 15
 
 
 def beyond_limit(limits: Array, sides: Array, means: Array, sd: Array | float) -> tuple[Array, Array]:
@@ -43,11 +45,6 @@ def _log_terms(values: Array, sides: Array | None, means: Array, sd: Array | flo
     return exact if sides is None or not sides.any() else np.where(sides == 0, exact, GAUSSIAN.log_sf(sides * z))
 
 
-def chance_of_second(lines: TwoLines, design: Array, values: Array, sides: Array | None) -> Array:
-    first, second = _log_terms(values, sides, lines.coefficients @ design.T, lines.sds[:, None])
-    return expit(second - first + logit(lines.weight))
-
-
 def _solver(design: Array, rough: bool, repeated: bool) -> Callable[[Array], Array]:
     if rough:
         products = design.T @ design
@@ -75,33 +72,63 @@ def regress(design: Array, values: Array, sides: Array | None, rough: bool = Fal
     return Line(coefficients, float(sd), float(_log_terms(values, sides, means, sd).sum()))
 
 
-@np.errstate(all="ignore")
-def regress_mixture(
-    design: Array, values: Array, sides: Array | None, second: Array, steps: int = 0
-) -> TwoLines | None:
-    """EM from each value's chance of the `second` line, until it settles or for so many `steps`.
+class _Expected(NamedTuple):
+    """EM's view of each value under each line: its share, and its mean and variance if it is censored."""
 
-    None if a line shrinks onto a few values, or never settles.
-    """
-    shares, filled, variances = np.array([1 - second, second]), np.tile(values, (2, 1)), np.zeros((2, len(values)))
-    censored, loglik = np.flatnonzero(np.zeros(1) if sides is None else sides), -np.inf
-    for step in range(1, _MOST_MIXTURE_STEPS + 1):
-        held, weighted = shares.sum(axis=1), shares[:, None] * design.T
-        if not held.min() >= FEWEST_FOR_SPREAD + design.shape[1]:
+    shares: Array
+    filled: Array
+    variances: Array | float
+    loglik: float
+
+
+def _expect(lines: Array, design: Array, values: Array, sides: Array | None) -> _Expected:
+    """`lines` has a row each: the logit of its weight, its log SD, and its coefficients."""
+    means, sds, filled = lines[:, 2:] @ design.T, np.exp(lines[:, 1:2]), np.broadcast_to(values, (2, len(values)))
+    terms = _log_terms(values, sides, means, sds) + log_expit(lines[:, :1])
+    variances: Any = 0.0
+    if sides is not None:
+        filled, variances, censored = filled.copy(), np.zeros(filled.shape), np.flatnonzero(sides)
+        filled[:, censored], variances[:, censored] = beyond_limit(
+            values[censored], sides[censored], means[:, censored], sds
+        )
+    totals = np.logaddexp(*terms)
+    return _Expected(np.exp(terms - totals), filled, variances, float(totals.sum()))
+
+
+def _maximise(design: Array, expected: _Expected) -> Array | None:
+    shares, filled, variances, _ = expected
+    held, weighted = shares.sum(axis=1), shares[:, None] * np.ascontiguousarray(design.T)
+    if not held.min() >= FEWEST_FOR_SPREAD + design.shape[1]:
+        return None
+    coefficients = (np.linalg.pinv(weighted @ design, hermitian=True) @ (weighted @ filled[..., None]))[..., 0]
+    sds = np.sqrt((shares * ((filled - coefficients @ design.T) ** 2 + variances)).sum(axis=1) / held)
+    if not sds.min() > SPIKE_RATIO * sds.max():
+        return None
+    return np.column_stack([np.log(held / held[::-1]), np.log(sds), coefficients])
+
+
+def _leap(trail: list[Array], units: Array, longest: float) -> Array:
+    """Where three successive fits are heading (Varadhan and Roland's SQUAREM)."""
+    step, bend = trail[1] - trail[0], trail[2] - 2 * trail[1] + trail[0]
+    length = np.clip(np.linalg.norm(step / units) / np.linalg.norm(bend / units), 1, longest)
+    return trail[0] + 2 * length * step + length**2 * bend
+
+
+@np.errstate(all="ignore")
+def regress_mixture(design: Array, values: Array, sides: Array | None, second: Array) -> TwoLines | None:
+    """EM from each value's chance of the `second` line. None if a line shrinks onto a few values, or never settles."""
+    expected = _Expected(np.array([1 - second, second]), np.tile(values, (2, 1)), 0.0, -np.inf)
+    units, trail, longest = np.append([1, 1], values.std() / np.sqrt((design**2).mean(axis=0))), [], 4.0
+    for step in range(_MOST_MIXTURE_STEPS):
+        if (lines := _maximise(design, expected)) is None:
             return None
-        coefficients = (np.linalg.pinv(weighted @ design, hermitian=True) @ (weighted @ filled[..., None]))[..., 0]
-        means = coefficients @ design.T
-        sds = np.sqrt((shares * ((filled - means) ** 2 + variances)).sum(axis=1) / held)
-        if not sds.min() > SPIKE_RATIO * sds.max():
-            return None
-        terms = _log_terms(values, sides, means, sds[:, None]) + np.log(held / len(values))[:, None]
-        totals = np.logaddexp(*terms)
-        shares, previous, loglik = np.exp(terms - totals), loglik, float(totals.sum())
-        if abs(loglik - previous) < 1e-11 * len(values) or step == steps:
-            order = np.argsort(means.mean(axis=1))
-            return TwoLines(float(held[order[1]] / len(values)), coefficients[order], sds[order], loglik)
-        if sides is not None:
-            filled[:, censored], variances[:, censored] = beyond_limit(
-                values[censored], sides[censored], means[:, censored], sds[:, None]
-            )
+        previous, expected = expected.loglik, _expect(lines, design, values, sides)
+        if abs(expected.loglik - previous) < 1e-11 * len(values):
+            lines = lines[np.argsort(lines[:, 2:] @ design.mean(axis=0))]
+            return TwoLines(float(np.exp(log_expit(lines[1, 0]))), lines[:, 2:], np.exp(lines[:, 1]), expected.loglik)
+        trail += [lines] * (len(values) > _LEAPS_FROM and step > _PLAIN_STEPS)
+        if len(trail) == 3:
+            ahead, trail = _expect(_leap(trail, units, longest), design, values, sides), []
+            better = ahead.loglik > expected.loglik
+            expected, longest = (ahead, 4 * longest) if better else (expected, max(4, min(longest, 1000) / 4))
     return None

@@ -19,7 +19,7 @@ from mixreport.core.jit import HELPER_OPTIONS, Function, helper, kernel, scratch
 from mixreport.core.mixture import EXCHANGED, EXCHANGED_SIGNS
 from mixreport.core.vectormath import fast_exp
 from mixreport.estimators.search.linear import factorise, solve
-from mixreport.estimators.search.prepared import COARSE_FROM, LENGTH, SIZE, STATUS, Prepared
+from mixreport.estimators.search.prepared import COARSE_FROM, LENGTH, NO_DATA, SIZE, STATUS, Prepared
 from mixreport.estimators.search.spikes import LOG_SPIKE, is_spike, narrow_holding
 
 GRADIENT, METRIC = 5, 6
@@ -36,8 +36,6 @@ _MODE_RESOLVED = 1000  # with fewer values, a mode of a few is lost in the bins
 _LOG_HOPELESS = math.log(0.08)
 # What ends a climb early: nothing, a likelihood's collapse, or a distance's variance landing on zero.
 NO_GUARD, LIKELIHOOD_GUARD, DISTANCE_GUARD = 0, 1, 2
-
-_NO_BINS = Prepared(np.zeros((0, 5, 0)), np.zeros((0, 8)))
 
 
 class Plan(NamedTuple):
@@ -239,7 +237,7 @@ class Optima(NamedTuple):
 
 
 def search(
-    target: Any, prepared: Prepared, starts: Array, plan: Plan, bins: Prepared = _NO_BINS, mode: bool = False
+    target: Any, prepared: Prepared, starts: Array, plan: Plan, bins: Prepared = NO_DATA, mode: bool = False
 ) -> Optima:
     """Climb from each start (rows × starts × 5), and keep each row's highest optimum that is no spike.
 

@@ -35,6 +35,9 @@ class Prepared(NamedTuple):
         return Prepared(self.points[rows], self.facts[rows])
 
 
+NO_DATA = Prepared(np.zeros((0, 5, 0)), np.zeros((0, 8)))
+
+
 @helper
 def padded_length(facts: Array, row: int) -> int:
     """The length rounded up to whole vectors; the points added have count 0."""

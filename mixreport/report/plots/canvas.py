@@ -7,6 +7,7 @@ import base64
 import io
 import pickle
 import re
+import threading
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -44,6 +45,7 @@ _STYLE: Any = {
 }
 
 
+_STYLING = threading.Lock()  # matplotlib's settings are those of the whole process
 FEW_FIGURES = 12  # these take about as long as loading matplotlib
 _KEY_ROW, _LETTER, _HANDLE = 0.15, 0.063, 0.36  # inches
 _PLACE = re.compile(r'<img src="figure:(\d+)"')
@@ -103,7 +105,11 @@ class Drawing:
 
         width = width or self.width
         height = self.height * (width / self.width) ** 0.7
-        with style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore", category=UserWarning):
+        with (
+            _STYLING,
+            style.context(["default", _STYLE]),
+            warnings.catch_warnings(action="ignore", category=UserWarning),
+        ):
             canvas, out = pickle.loads(_blank_figure()), io.BytesIO()
             canvas.set_size_inches(width, height)
             (axes,) = canvas.axes
@@ -168,3 +174,9 @@ def log_ticks(axis: Any, low: float, high: float) -> None:
     axis.set_major_locator(ticker.MaxNLocator(5) if decades < 1 else by_decade)
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:,g}"))
     axis.set_minor_locator(ticker.NullLocator())
+
+
+def round_ticks(axis: Any, whole: bool) -> None:
+    from matplotlib import ticker
+
+    axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole))

@@ -5,7 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from mixreport.report.plots.canvas import CASE, CONTROL, DASHES, EQUIVOCAL, INK, PALE, figure, log_ticks, name_axes
+from mixreport.report.plots.canvas import (
+    CASE,
+    CONTROL,
+    DASHES,
+    EQUIVOCAL,
+    INK,
+    PALE,
+    figure,
+    log_ticks,
+    name_axes,
+    round_ticks,
+)
 from mixreport.report.rule import Edge
 from mixreport.report.text import Names, short
 from mixreport.results.pilot import Pilot, Zone
@@ -25,7 +36,7 @@ def _value_axis(axes: Any, picture: Picture, title: str, up: str) -> None:
         log_ticks(axes.xaxis, low, high)
     else:
         whole = bool(picture.edges) and picture.edges[0] % 1 == 0.5 and high - low > 2
-        axes.locator_params("x", nbins=6, steps=[1, 2, 5, 10], integer=whole)
+        round_ticks(axes.xaxis, whole)
     axes.set_xlim(low, high)
     name_axes(axes, title + ", log scale" * picture.log_axis, up)
 
