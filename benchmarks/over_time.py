@@ -174,7 +174,7 @@ def real(folder: Path) -> None:
                 | {"feasible of 10 shuffles": feasible, "good band": course.reached["good"]}
             )
     table = pd.DataFrame(rows)
-    print(table.round(3), "\n", table[["trajectory", "first", "mean"]].mean().round(3))
+    print(table.round(3), "\n", table[["trajectory", "first", "mean"]].dropna().mean().round(3))
 
 
 def scale(_: Path) -> None:

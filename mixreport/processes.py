@@ -23,7 +23,9 @@ MOST_PROCESSES = 6  # each takes a second and some 200 MB to start
 
 
 def usable_cores() -> int:
-    import joblib  # it heeds a container's limits
+    if (count := os.cpu_count() or 1) <= 2:
+        return count
+    import joblib  # it heeds a container's limits, but is slow to load
 
     return int(joblib.cpu_count())
 

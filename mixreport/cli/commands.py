@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +32,10 @@ def _run(name: str, *arguments: Any, out: Path | None, no_pdf: bool, **settings:
     from mixreport.report.warm_up import warm_up
 
     with crew(1 if settings.get("workers") == "1" else None) as hands:
+        for library in ("pandas", "numba") if settings.get("r_session") else ():  # meanwhile, R has the second core
+            import_module(library)
         if out is not None:
-            hands.prepare(warm_up, not no_pdf)  # first, to load while this process does
+            hands.prepare(warm_up, not no_pdf)  # early, to load while this process does
         from mixreport import api
         from mixreport.cli import terminal
         from mixreport.report.folder import Folder
