@@ -189,6 +189,7 @@ def _report_against_mixtools(name: str) -> None:
     sets = []
     for each in found:
         values = table[table.stratum == each.about.stratum][each.about.marker].dropna().to_numpy()
+        values = values[values > 0] if each.fitting.family == "lognormal" else values
         sets += list(RNG.choice(np.log(values) if each.fitting.family == "lognormal" else values, (10, len(values))))
     count = sum(each.recovery.attempts + each.trials[0].attempts for each in found)
     show(
