@@ -51,7 +51,8 @@ SHARES = (
 
 
 def compile_usual(cores: int | None) -> None:
-    done = Path(CACHE_FOLDER, "usual-kernels")
+    # numba compiles again for each installation, even of the same code.
+    done = Path(CACHE_FOLDER, f"usual-kernels-{Path(__file__).stat().st_mtime_ns}")
     # The processes share their work through the cache.
     if cores != 1 and not done.exists() and os.access(CACHE_FOLDER, os.W_OK):
         with crew(cores) as hands:

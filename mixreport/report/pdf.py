@@ -5,11 +5,13 @@ import gc
 import io
 import logging
 import re
+import threading
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from mixreport.errors import SetupError
 
+_LOADING = threading.Lock()  # two threads that redirect stdout at once can leave it redirected
 PANGO_CURE = (
     "Install pango. Debian or Ubuntu: apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 "
     "fonts-dejavu-core; macOS: brew install pango; conda: use environment.yml."
@@ -30,7 +32,8 @@ class _MissingGlyphs(logging.Handler):
 
 def load_weasyprint() -> Any:
     try:
-        with contextlib.redirect_stdout(io.StringIO()):  # without pango it prints a banner before it raises
+        # Without pango it prints a banner before it raises.
+        with _LOADING, contextlib.redirect_stdout(io.StringIO()):
             import weasyprint
     except OSError as error:
         raise SetupError(

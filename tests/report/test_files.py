@@ -299,3 +299,18 @@ def test_a_damaged_template_cache_is_made_again(tmp_path):
     kept.write_bytes(kept.read_bytes()[:20])
     assert python(code, env=settings).stdout == "brief.html\n"
     assert kept.stat().st_size > 20
+
+
+@pytest.mark.pdf
+def test_a_new_process_prints_its_answer_after_writing_the_pdf(tmp_path):
+    arguments = [
+        "report",
+        saved(tmp_path, study_frame()),
+        *GROUP_FLAGS,
+        *QUICK_FLAGS,
+        "--no-r-check",
+        "-o",
+        tmp_path / "out",
+    ]
+    done = python(f"from mixreport.cli import main; main({list(map(str, arguments))})")
+    assert "Wrote into" in done.stdout, done.stderr
