@@ -109,9 +109,9 @@ class Crew:
 
         But up to `few` tasks are quicker than the imports that they need, so a prepared process does them all.
         """
-        if len(tasks) > few:
-            cores = min(self.cores or MOST_PROCESSES, usable_cores(), MOST_PROCESSES, -(-len(tasks) // few))
-            for _ in range(cores - 1 - len(self.members)):
+        allowed, joins = min(self.cores or MOST_PROCESSES, MOST_PROCESSES), len(tasks) > few
+        if joins:
+            for _ in range(min(allowed, usable_cores(), -(-len(tasks) // few)) - 1 - len(self.members)):
                 self._hire()
         waiting, results = deque(enumerate(tasks)), dict[int, Result]()
 
@@ -132,8 +132,8 @@ class Crew:
 
         foremen = ThreadPoolExecutor(MOST_PROCESSES)
         try:
-            first = waiting.popleft() if len(tasks) > few else None
-            delegated = foremen.map(delegate, self.members[: (self.cores or MOST_PROCESSES) - 1])
+            first = waiting.popleft() if joins else None
+            delegated = foremen.map(delegate, self.members[: allowed - 1])
             if first is not None:
                 results[0] = function(*first[1])
                 work(lambda task: function(*task))

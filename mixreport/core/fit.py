@@ -41,6 +41,8 @@ class Fits:
         return self.status == Status.converged.value
 
     def swapped(self, where: Array) -> "Fits":
+        if not where.any():
+            return self
         covariance = self.covariance
         if covariance is not None:
             other = covariance[:, EXCHANGED[:, None], EXCHANGED] * np.outer(EXCHANGED_SIGNS, EXCHANGED_SIGNS)

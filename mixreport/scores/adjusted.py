@@ -126,6 +126,7 @@ class Adjusted(OnABase):
     derived: ClassVar[bool] = True
     signed: ClassVar[bool] = True
     kind: Literal["adjusted"] = "adjusted"
+    adjusters: list[Adjuster]
     adjustment: Adjustment | None = None
     second: SecondLine | None = None
     expected: list[Expected] = []

@@ -173,6 +173,7 @@ def improve_b(theta: Array, facts: Array, trace: bool, b: Array, work: Array) ->
 
 @helper
 def _covariance_at(theta: Array, b: float, work: Array) -> bool:
+    # Apart from its kernel, or numba would compile both of these a second time.
     _sandwich(theta, b, work)
     return _covariance(work)
 

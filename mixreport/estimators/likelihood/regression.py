@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import log_expit
+from scipy.special import expit, log_expit
 
 from mixreport.core import Array
 from mixreport.core.adequacy import FEWEST_FOR_SPREAD, SPIKE_RATIO
@@ -125,7 +125,7 @@ def regress_mixture(design: Array, values: Array, sides: Array | None, second: A
         previous, expected = expected.loglik, _expect(lines, design, values, sides)
         if abs(expected.loglik - previous) < 1e-11 * len(values):
             lines = lines[np.argsort(lines[:, 2:] @ design.mean(axis=0))]
-            return TwoLines(float(np.exp(log_expit(lines[1, 0]))), lines[:, 2:], np.exp(lines[:, 1]), expected.loglik)
+            return TwoLines(float(expit(lines[1, 0])), lines[:, 2:], np.exp(lines[:, 1]), expected.loglik)
         trail += [lines] * (len(values) > _LEAPS_FROM and step > _PLAIN_STEPS)
         if len(trail) == 3:
             ahead, trail = _expect(_leap(trail, units, longest), design, values, sides), []

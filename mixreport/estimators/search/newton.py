@@ -263,6 +263,7 @@ def measure(target: Any, prepared: Prepared, theta: Array) -> tuple[Array, Array
 
 @helper
 def _invert_one(matrix: Array, out: Array) -> None:
+    # Apart from its kernel, as numba compiles a helper twice if both kernels and helpers call it.
     factors = scratch(5, 5)
     for first in range(5):
         for second in range(5):
